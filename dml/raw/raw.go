@@ -1,0 +1,53 @@
+// Package raw holds Weir's unsafe code and assembly: zero-copy strings, word
+// loads that look past a string's end, and the delimiter scan.
+//
+// A load past the end is safe when it stays on the memory page of the
+// string's first byte, which CanLoad checks. Callers ignore the extra bytes.
+package raw
+
+import "unsafe"
+
+const pageSize = 4096
+
+// String views b as a string. The string changes when b does.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes views s as bytes, which must not be written.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// CanLoad reports whether s holds 1 to n bytes and n bytes can be read from its start.
+func CanLoad(s string, n int) bool {
+	return uint(len(s)-1) < uint(n) && uintptr(unsafe.Pointer(unsafe.StringData(s)))%pageSize <= uintptr(pageSize-n)
+}
+
+// Word returns the eight bytes at s[at:], first byte lowest. They must lie
+// inside s, or inside a length that CanLoad allowed.
+//
+//go:nocheckptr
+func Word(s string, at int) uint64 {
+	b := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+// Slack is the room that Put needs after the bytes it is asked to write.
+const Slack = 32
+
+// Put copies s to dst[at:] and returns the next position. It may overwrite up
+// to Slack bytes beyond that, so fill a buffer from front to back.
+//
+//go:nocheckptr
+func Put(dst []byte, at int, s string) int {
+	if CanLoad(s, Slack) {
+		*(*[Slack]byte)(dst[at:]) = *(*[Slack]byte)(unsafe.Pointer(unsafe.StringData(s)))
+	} else {
+		copy(dst[at:], s)
+	}
+	return at + len(s)
+}
+
+// Slice views bytes as values of a type that holds no pointers.
+func Slice[T any](b []byte) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))/unsafe.Sizeof(zero))
+}

@@ -1,0 +1,179 @@
+// Package dml holds record formats: what the values in a record are, and how
+// they lie in a file. It resolves parsed DML to types and prints types as DML.
+package dml
+
+import (
+	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/datetime"
+	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/dml/syntax"
+)
+
+// Kind is the sort of value that a type holds.
+type Kind uint8
+
+// The kinds. A union is a Record whose fields overlay.
+const (
+	String Kind = iota
+	Void
+	Decimal
+	Integer
+	Real
+	Date
+	Datetime
+	Record
+	Vector
+)
+
+// Storage is how a number, or a date's digits, are stored.
+type Storage uint8
+
+// The forms of storage. Integers and reals are Binary or, for reals, IBMFloat.
+const (
+	Text Storage = iota
+	Zoned
+	Packed
+	Binary
+	IBMFloat
+)
+
+// Sign is where a zoned or packed decimal keeps its sign.
+type Sign uint8
+
+// The places for a sign.
+const (
+	SignTrailing Sign = iota
+	SignLeading
+	SignTrailingSeparate
+	SignLeadingSeparate
+	SignStripped // a packed decimal with no sign nibble
+)
+
+// Extent says where a value ends, or how many elements a vector has. At most
+// one of Delimiter, Prefix and Expr is set; with none, Fixed holds.
+type Extent struct {
+	Fixed     int    // bytes, or elements
+	Delimiter string // as UTF-8; the type's character set encodes it
+	Prefix    *Type  // a number stored before the value
+	Expr      *Expr  // over the earlier fields of the enclosing records
+}
+
+// IsFixed reports whether Fixed holds.
+func (e Extent) IsFixed() bool { return e.Delimiter == "" && e.Prefix == nil && e.Expr == nil }
+
+// Type is a resolved type. Types are never changed once resolved, so they can be shared.
+type Type struct {
+	Kind    Kind
+	Extent  Extent
+	Charset *charset.Set // never nil for a scalar
+
+	Storage   Storage
+	BigEndian bool
+	Unsigned  bool
+	Sign      Sign
+
+	// Scale is the declared number of places, if HasScale. It is negative for COBOL's trailing P.
+	Scale        int
+	HasScale     bool
+	ImpliedPoint bool
+	// Digits bounds a zoned, packed or binary decimal.
+	Digits int
+	// MaxLength is the option maximum_length, or 0.
+	MaxLength int
+
+	Pattern *datetime.Pattern // of a date or datetime
+
+	Fields    []*Field
+	Union     bool
+	Functions []*FunctionField
+
+	Elem *Type
+}
+
+// Field is a member of a record.
+type Field struct {
+	Name string
+	Type *Type
+	Pos  diag.Pos
+	// Default is used when no rule sets the field.
+	Default *Expr
+	// Marker is the value that stands for NULL in a file.
+	Marker *Marker
+	// Flagged is set by a bare `= NULL`: a hidden bit at the front of the record marks NULL.
+	Flagged bool
+	// When lists the conditions under which the field is present, outermost first.
+	When []Condition
+}
+
+// Nullable reports whether the field can hold NULL.
+func (f *Field) Nullable() bool { return f.Marker != nil || f.Flagged || len(f.When) > 0 }
+
+// Marker is the literal in `NULL(literal)`.
+type Marker struct {
+	Text     string
+	IsNumber bool
+}
+
+// Condition is one branch of an `if` in a record. Fields under the same `if` share Test.
+type Condition struct {
+	Test *Expr
+	Else bool
+}
+
+// FunctionField is computed from a record's other fields and takes no bytes.
+type FunctionField struct {
+	*syntax.Function
+	Type  *Type
+	Scope *Scope
+}
+
+// Expr is an expression inside a format. Package xfr compiles it.
+type Expr struct {
+	Syntax syntax.Expr
+	Scope  *Scope
+}
+
+// Scope holds what a file and its includes declare.
+type Scope struct {
+	Types map[string]*Type
+	// Globals holds `let` and `constant` declarations, in order.
+	Globals   []*syntax.Let
+	Functions []*syntax.Function
+	// Format is the file's own record format, or nil.
+	Format *Type
+}
+
+// FieldIndex returns the position of the named field, or -1.
+func (t *Type) FieldIndex(name string) int {
+	for i, f := range t.Fields {
+		if f.Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// FieldNames lists a record's fields.
+func (t *Type) FieldNames() []string {
+	names := make([]string, len(t.Fields))
+	for i, f := range t.Fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// The types of computed values, which have no width to overflow.
+var (
+	AnyString  = &Type{Kind: String, Extent: Extent{Delimiter: "\x00"}, Charset: charset.UTF8}
+	AnyVoid    = &Type{Kind: Void, Extent: Extent{Prefix: Int64}, Charset: charset.UTF8}
+	AnyDecimal = &Type{Kind: Decimal, Extent: Extent{Delimiter: "\x00"}, Charset: charset.UTF8}
+	Int64      = &Type{Kind: Integer, Extent: Extent{Fixed: 8}, Storage: Binary, Charset: charset.UTF8}
+	Real64     = &Type{Kind: Real, Extent: Extent{Fixed: 8}, Storage: Binary, Charset: charset.UTF8}
+	ISODate    = &Type{Kind: Date, Extent: Extent{Delimiter: "\x00"}, Pattern: datetime.ISODate, Charset: charset.UTF8}
+	ISOTime    = &Type{Kind: Datetime, Extent: Extent{Delimiter: "\x00"}, Pattern: datetime.ISOTime, Charset: charset.UTF8}
+)
+
+// VectorOf returns the type of a computed vector.
+func VectorOf(elem *Type) *Type {
+	return &Type{Kind: Vector, Extent: Extent{Prefix: Int64}, Elem: elem}
+}

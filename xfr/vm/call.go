@@ -1,0 +1,78 @@
+package vm
+
+import (
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+)
+
+// Kernel does one operation for the selected rows of a batch.
+type Kernel func(*Call)
+
+// Func is an operation that bytecode can call.
+type Func struct {
+	Name string
+	// Lenient kernels see rows whose arguments are NULL or invalid. For the
+	// others the machine makes the result NULL, or fails the row, beforehand.
+	Lenient bool
+	// New returns a kernel for one worker, which may keep scratch space and caches.
+	New func() Kernel
+}
+
+// Call is a kernel's view of the machine. A kernel's cost must follow
+// len(Sel), not N: loops and groups call it with few rows at a time.
+type Call struct {
+	N    int
+	Sel  []int32
+	Args []*batch.Column
+	// Out has been Reset to N rows. The kernel sets every selected row, makes
+	// it NULL or fails it. Out is never one of Args.
+	Out *batch.Column
+	// Arena holds the strings and vectors that the kernel makes.
+	Arena *batch.Arena
+	// Host is the component that runs the transform.
+	Host Host
+
+	machine *Machine
+}
+
+// Failf rejects one row. The machine adds the place in the source and the field being computed.
+func (c *Call) Failf(row int32, format string, args ...any) { c.machine.failf(row, format, args...) }
+
+// Abort stops the job, whatever the reject threshold.
+func (c *Call) Abort(err error) { c.machine.abort(err) }
+
+// Host is what a transform can ask of the component that runs it.
+type Host interface {
+	// Enter waits until every earlier record has been through the code that
+	// depends on record order, and Leave says that this batch has too.
+	Enter() error
+	Leave()
+	// Log writes an event to the component's log.
+	Log(eventType, text string)
+	// Component names the component, and Partitions counts its partitions.
+	Component() string
+	Partitions() int
+}
+
+// Lookup is a keyed table that transforms search. A component implements it.
+type Lookup interface {
+	Record() *dml.Type
+	// KeyTypes lists the types of the arguments that a search takes.
+	KeyTypes() []*dml.Type
+	// Use is called while compiling, for each field that will be read.
+	Use(field int, use batch.Use)
+	// NewFinder is called for each worker, once the table is loaded.
+	NewFinder() Finder
+}
+
+// Finder searches a Lookup. A match is a number that is not negative; -1 is none.
+type Finder interface {
+	// Find sets matches[row] to the first match for each selected row. Each key
+	// column is of the same kind as its key type, decimal and integer being one.
+	Find(keys []*batch.Column, n int, sel []int32, matches []int64)
+	// Next returns the match after one that Find or Next gave.
+	Next(match int64) int64
+	// Read overwrites out, a column of one field's type, with n rows: that field
+	// of matches[row] for each selected row, or NULL where there is no match.
+	Read(out *batch.Column, field, n int, sel []int32, matches []int64)
+}
