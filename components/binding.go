@@ -1,0 +1,64 @@
+package components
+
+import (
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/key"
+	"github.com/weir/weir/xfr"
+	"github.com/weir/weir/xfr/vm"
+)
+
+// Flow is what the planner knows about the records on a port.
+type Flow struct {
+	Type     *dml.Type
+	Verbatim batch.Verbatim
+	// Order is a key that the whole flow is sorted by, or nil.
+	Order *key.Key
+	// Whole is a key none of whose groups is split between morsels, or nil.
+	Whole *key.Key
+	// Depth is the number of partitions that users see, at least 1.
+	Depth int
+	// Spread is the key whose hash chose each record's partition, or nil.
+	Spread *key.Key
+	// Bytes estimates the flow's size, or is 0 if nothing is known.
+	Bytes int64
+}
+
+// Planner is what a component can ask for while it is bound.
+type Planner interface {
+	// Input describes an input port; ok is false if it has no flow.
+	Input(port string) (flow Flow, ok bool)
+	// Connected reports whether a port has a flow.
+	Connected(port string) bool
+	// Insert puts another component in front of an input and describes the
+	// input anew. Why is shown by `weir explain`.
+	Insert(port, kind, why string, settings ...Assignment) Flow
+	// DownstreamFormat returns the format declared after an output, or nil.
+	DownstreamFormat(port string) *dml.Type
+	// DownstreamDepth returns the number of partitions wanted after an output, or 0.
+	DownstreamDepth(port string) int
+	// Lookup finds a lookup by name. The component runs only once it is loaded.
+	Lookup(name string) (vm.Lookup, error)
+}
+
+// Binding is a component's view of the graph while it is bound.
+type Binding struct {
+	*Settings
+	Planner
+	Name string
+
+	// Outputs is filled in by Bind. An output that it leaves out, the reject
+	// port too, carries the records of the first input.
+	Outputs map[string]Flow
+	// Functions lists the compiled code, for `weir explain --bytecode`.
+	Functions []*xfr.Function
+	// Reads and Writes list the files that the component names, as absolute
+	// paths or globs, for the checks on a restart and on clashing outputs.
+	Reads, Writes []string
+}
+
+// In describes the port named in.
+func (b *Binding) In() Flow {
+	flow, _ := b.Input("in")
+	return flow
+}
