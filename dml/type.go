@@ -37,7 +37,7 @@ const (
 	IBMFloat
 )
 
-// Sign is where a zoned or packed decimal keeps its sign.
+// Sign is where a decimal keeps its sign. A Text decimal's comes first unless it is SignTrailingSeparate.
 type Sign uint8
 
 // The places for a sign.
@@ -56,6 +56,11 @@ type Extent struct {
 	Delimiter string // as UTF-8; the type's character set encodes it
 	Prefix    *Type  // a number stored before the value
 	Expr      *Expr  // over the earlier fields of the enclosing records
+
+	// Max is the most elements that a counted vector may have, or 0 for no bound.
+	Max int
+	// Reserved is set if room for Max elements is stored, whatever the count.
+	Reserved bool
 }
 
 // IsFixed reports whether Fixed holds.
@@ -76,16 +81,27 @@ type Type struct {
 	Scale        int
 	HasScale     bool
 	ImpliedPoint bool
-	// Digits bounds a zoned, packed or binary decimal.
+	// Digits bounds a zoned, packed or binary decimal. For a packed or binary date it is the pattern's width.
 	Digits int
 	// MaxLength is the option maximum_length, or 0.
 	MaxLength int
+
+	ZeroFill      bool // a fixed text decimal is padded with zeros, not blanks
+	SignReserved  bool // a text decimal keeps a place for its sign, even when positive
+	AllowExponent bool // a text decimal may be read from 1.5e3
+	Edited        bool // a text decimal may be read with currency signs, commas, CR and DB
+	LenientSign   bool // a zoned or packed decimal may be read with a sign that is not the preferred one
+	ASCIISigns    bool // a zoned decimal is written with the signs of ASCII COBOL compilers, p to y
+	// DecimalPoint and Thousands are a text decimal's separators. Empty means "." and none.
+	DecimalPoint, Thousands string
 
 	Pattern *datetime.Pattern // of a date or datetime
 
 	Fields    []*Field
 	Union     bool
 	Functions []*FunctionField
+	// PadTo is the size in bytes that a shorter record is padded to, or 0.
+	PadTo int
 
 	Elem *Type
 }
