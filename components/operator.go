@@ -110,6 +110,8 @@ type Job struct {
 	Memory  *Budget
 	// ScratchDir returns a folder for spilled data, which the job removes.
 	ScratchDir func() (string, error)
+	// StateDir returns a folder for flows that cross a break. It lasts until the job ends.
+	StateDir func() (string, error)
 	// LogFile appends to a file of the given name that is kept with the run's log.
 	LogFile func(name string, text []byte) error
 

@@ -106,6 +106,9 @@ func (t *Turn) Pass(w *Worker) {
 	t.changed.Broadcast()
 }
 
+// Head returns the first morsel that has not passed.
+func (t *Turn) Head() int64 { return t.next.Load() }
+
 // Total returns the total of the morsels that have passed in order.
 func (t *Turn) Total() int64 {
 	t.mu.Lock()

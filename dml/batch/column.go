@@ -7,10 +7,9 @@
 package batch
 
 import (
-	"slices"
-
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/dml/raw"
 )
 
 // Mark says whether a row holds a value.
@@ -164,7 +163,9 @@ func (c *Column) resize(n int) {
 // Sized returns s with length n, keeping its contents and reusing its room.
 func Sized[T any](s []T, n int) []T {
 	if n > cap(s) {
-		return slices.Grow(s[:cap(s)], max(n-cap(s), cap(s)))[:n]
+		grown := raw.Make[T](n, max(n, 2*cap(s)))
+		copy(grown, s[:cap(s)])
+		return grown
 	}
 	return s[:n]
 }

@@ -1,0 +1,16 @@
+package raw
+
+import "golang.org/x/sys/cpu"
+
+func hasAssembly() bool { return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT }
+
+// scanBlocks is Scan for a multiple of 64 bytes.
+//
+//go:noescape
+func scanBlocks(data string, a, b byte, positions *uint32) (n, countB int, flags ScanFlags)
+
+// joinRows is Join up to the first row that would end past limit. It returns
+// the rows done and the new length.
+//
+//go:noescape
+func joinRows(dst *byte, at, limit int, pieces []flatPiece, sel []int32, ends *int32) (rows, length int)

@@ -1,0 +1,9 @@
+//go:build !amd64
+
+package raw
+
+func hasAssembly() bool { return false }
+
+func scanBlocks(string, byte, byte, *uint32) (int, int, ScanFlags) { panic("no assembly") }
+
+func joinRows(*byte, int, int, []flatPiece, []int32, *int32) (int, int) { panic("no assembly") }
