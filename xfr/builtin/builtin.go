@@ -16,6 +16,8 @@ type Function struct {
 	Params []Param
 	// Variadic lets the last parameter repeat.
 	Variadic bool
+	// Returns describes the result, for help.
+	Returns  string
 	Help     string
 	Examples []Example
 

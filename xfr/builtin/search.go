@@ -1,0 +1,151 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+)
+
+func searchFunctions() []*Function {
+	return []*Function{
+		define(`int string_index(string s, string part, int offset = 0)`, "The position of the first `part` after the first `offset` characters, or 0. Empty text is found at once.",
+			toInt(stringIndex), `string_index("banana", "an")`, `2`, `string_index("banana", "an", 2)`, `4`),
+		define(`int string_rindex(string s, string part, int offset = 0)`, "The position of the last `part` before the last `offset` characters, or 0. Empty text is found at the last character searched.",
+			toInt(stringLastIndex), `string_rindex("banana", "an")`, `4`),
+		define(`int starts_with(string s, string part)`, "1 if the string begins with `part`.",
+			toInt(func(r *row) int64 { return truth(strings.HasPrefix(r.text(0), r.text(1))) }), `starts_with("GB29", "GB")`, `1`),
+		define(`int ends_with(string s, string part)`, "1 if the string ends with `part`. Trailing blanks count.",
+			toInt(func(r *row) int64 { return truth(strings.HasSuffix(r.text(0), r.text(1))) }), `ends_with("a.dat ", ".dat")`, `0`),
+		define(`int string_like(string s, string pattern, string escape = "")`, "1 if the whole string, padding included, matches: `%` is any text and `_` one character. The character after `escape` stands for itself.",
+			bindLike, `string_like("PROMO TIN", "PRO%T_N")`, `1`, `string_like("5%", "_!%", "!")`, `1`).fallible(),
+		define(`string string_replace(string s, string old, string new, int offset = 0)`, "Replaces each `old` after the first `offset` characters, from the left and with no overlaps. An empty `old` changes nothing.",
+			toText(func(r *row) string { return replace(r, true) }), `string_replace("a-b-c", "-", "+")`, `"a+b+c"`).fallible(),
+		define(`string string_replace_first(string s, string old, string new, int offset = 0)`, "Replaces the first `old` after the first `offset` characters.",
+			toText(func(r *row) string { return replace(r, false) }), `string_replace_first("a-b-c", "-", "+")`, `"a+b-c"`).fallible(),
+		define(`string[] string_split(string s, string separator)`, "The parts between separators. An empty string has no parts, and an empty separator gives the characters.",
+			each(textVector, func(r *row) batch.Vector { return r.keepParts(split(r)) }), `string_split("a,,b", ",")`, `[vector "a", "", "b"]`).fallible(),
+		define(`string[] string_split_no_empty(string s, string separator)`, "The parts between separators, without the empty ones.",
+			each(textVector, func(r *row) batch.Vector { return r.keepParts(dropEmpty(split(r))) }), `string_split_no_empty("a,,b", ",")`, `[vector "a", "b"]`).fallible(),
+		define(`string[] string_split_quoted(string s, string separator, string quote = "\"")`, "Splits at the separators that are outside quotes, and removes the quotes. Inside them a doubled quote stands for one. A quote left open is an error.",
+			each(textVector, splitQuoted), `string_split_quoted("a,'b,c'", ",", "'")`, `[vector "a", "b,c"]`).fallible(),
+		define(`string string_join(string[] v, string separator)`, "The elements with a separator between them. NULL elements are skipped.",
+			each(dml.AnyString, join), `string_join([vector "a", "b"], ", ")`, `"a, b"`).fallible(),
+	}
+}
+
+// position turns the offset of a match in s[from:], or -1, into a position in s, or 0.
+func position(s string, from, found int) int64 {
+	if found < 0 {
+		return 0
+	}
+	return countChars(s[:from+found]) + 1
+}
+
+func stringIndex(r *row) int64 {
+	s := r.text(0)
+	from := offsetOf(s, r.int(2))
+	return position(s, from, strings.Index(s[from:], r.text(1)))
+}
+
+func stringLastIndex(r *row) int64 {
+	s, part := r.text(0), r.text(1)
+	s = s[:len(s)-len(lastChars(s, r.int(2)))]
+	if part == "" {
+		return countChars(s)
+	}
+	return position(s, 0, strings.LastIndex(s, part))
+}
+
+func replace(r *row, all bool) string {
+	s, old, with := r.text(0), r.text(1), r.text(2)
+	b, copied := r.buf, 0
+	for from := offsetOf(s, r.int(3)); old != "" && len(b) <= MaxText; from = copied {
+		found := strings.Index(s[from:], old)
+		if found < 0 {
+			break
+		}
+		b = append(append(b, s[copied:from+found]...), with...)
+		copied = from + found + len(old)
+		if !all {
+			break
+		}
+	}
+	if copied == 0 {
+		return s
+	}
+	return r.keepLimited(append(b, s[copied:]...))
+}
+
+func split(r *row) []string {
+	s, separator, parts := r.text(0), r.text(1), r.parts
+	for more := s != ""; more && len(parts) <= MaxElements; {
+		var part string
+		if separator == "" {
+			end := nextChar(s, 0)
+			part, s, more = s[:end], s[end:], end < len(s)
+		} else {
+			part, s, more = strings.Cut(s, separator)
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+// dropEmpty leaves a list that ran past the limit as it is, so that it is still refused.
+func dropEmpty(parts []string) []string {
+	if len(parts) > MaxElements {
+		return parts
+	}
+	return slices.DeleteFunc(parts, func(s string) bool { return s == "" })
+}
+
+func splitQuoted(r *row) batch.Vector {
+	s, separator, mark := r.text(0), r.text(1), r.text(2)
+	if separator == "" || mark == "" {
+		r.fail("the separator and the quote must not be empty")
+		return batch.Vector{}
+	}
+	if s == "" {
+		return r.keepParts(r.parts)
+	}
+	parts, b, inside := r.parts, r.buf, false
+	for s != "" && len(parts) <= MaxElements {
+		if rest, ok := strings.CutPrefix(s, mark); ok {
+			if inside && strings.HasPrefix(rest, mark) {
+				b, s = append(b, mark...), rest[len(mark):]
+			} else {
+				inside, s = !inside, rest
+			}
+		} else if !inside && strings.HasPrefix(s, separator) {
+			parts, b, s = append(parts, r.keep(b)), b[:0], s[len(separator):]
+		} else {
+			b, s = append(b, s[0]), s[1:]
+		}
+	}
+	if inside {
+		r.fail("a quote is not closed in %s", quote(r.text(0)))
+	}
+	return r.keepParts(append(parts, r.keep(b)))
+}
+
+func join(r *row) string {
+	v, b, separator := r.vector(0), r.buf, ""
+	for at := v.Start; at < v.Start+v.Len && len(b) <= MaxText; at++ {
+		if r.holdsValue(v.Elems, at) {
+			b = append(append(b, separator...), v.Elems.Strs[at]...)
+			separator = r.text(1)
+		}
+	}
+	return r.keepLimited(b)
+}
+
+// holdsValue reports whether an element is present. An invalid one rejects the record.
+func (r *row) holdsValue(elems *batch.Column, at int32) bool {
+	mark := elems.Mark(at)
+	if mark == batch.Invalid {
+		r.fail("the element %s is not a valid %s", quote(elems.Strs[at]), elems.Type)
+	}
+	return mark == batch.Present
+}
