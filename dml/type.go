@@ -157,6 +157,9 @@ type Scope struct {
 	Functions []*syntax.Function
 	// Format is the file's own record format, or nil.
 	Format *Type
+
+	named     map[string]namedType
+	constants map[string]literal
 }
 
 // FieldIndex returns the position of the named field, or -1.
