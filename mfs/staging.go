@@ -35,7 +35,7 @@ func BusyMark(path string) string { return vfs.Hidden(path, "busy") }
 // BusyError says that a file may be half old and half new.
 type BusyError struct {
 	URL  string
-	Mark string
+	Path string // real
 	// Owner is the recovery file of the job that is committing, or "" if it crashed before it could say.
 	Owner string
 }
@@ -56,5 +56,5 @@ func CheckSettled(fsys vfs.FS, loc Location) error {
 	} else if err != nil {
 		return err
 	}
-	return &BusyError{URL: loc.URL, Mark: BusyMark(real), Owner: string(owner)}
+	return &BusyError{URL: loc.URL, Path: real, Owner: string(owner)}
 }

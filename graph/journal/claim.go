@@ -1,0 +1,142 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/vfs"
+)
+
+func lockPath(target string) string { return vfs.Hidden(target, "lock") }
+
+// claim keeps other jobs from a target until this run ends. The lock lies
+// beside the target, so it holds between users and work folders.
+func (j *Journal) claim(target string) error {
+	if j.claims[target] != nil {
+		return nil
+	}
+	if err := j.write(record{Kind: kindClaim, Targets: []name{name(target)}}); err != nil {
+		return err
+	}
+	lock, err := lockSoon(j.fs, lockPath(target), 0o666)
+	var refusal *fs.PathError
+	switch {
+	case errors.Is(err, vfs.ErrLocked):
+		owner, _ := vfs.ReadFile(j.fs, lockPath(target))
+		return fmt.Errorf("%s is being written by another job that is already running: %s", target, owner)
+	case errors.As(err, &refusal):
+		return fmt.Errorf("cannot write %s: the folder %s: %w", target, filepath.Dir(target), refusal.Err)
+	case err != nil:
+		return err
+	}
+	j.claims[target] = lock
+	_ = vfs.WriteFile(j.fs, lockPath(target), []byte(j.path), 0o666) // only for the message above
+
+	var busy *mfs.BusyError
+	if err := mfs.CheckSettled(j.fs, mfs.Location{URL: target, Path: target}); !errors.As(err, &busy) {
+		return err
+	}
+	if busy.Owner != j.path {
+		if err := settleOwner(j.fs, busy); err != nil {
+			return err
+		}
+	}
+	return j.remove(mfs.BusyMark(busy.Path))
+}
+
+// dropClaims removes this run's locks, and those that a crashed run of the job left.
+func (j *Journal) dropClaims() (err error) {
+	for _, target := range j.claimed {
+		lock := j.claims[target]
+		if lock == nil {
+			if lock, _ = j.fs.Lock(lockPath(target), 0); lock == nil {
+				continue // gone, or another job's by now
+			}
+		}
+		delete(j.claims, target)
+		err = errors.Join(err, j.remove(lockPath(target)), lock.Close())
+	}
+	j.claimed = nil
+	return err
+}
+
+// mark warns readers off the targets that are about to change in several steps.
+func (j *Journal) mark(changes []change) error {
+	for _, c := range changes {
+		if !c.Marked {
+			continue
+		}
+		mark := mfs.BusyMark(string(c.Target))
+		j.unsynced[filepath.Dir(mark)] = true
+		// No truncation: a revert may find its own mark there.
+		f, err := j.fs.OpenFile(mark, os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
+			return err
+		}
+		if err := fill(f, []byte(j.path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unmark removes the job's own marks, and any that a crash left without a name.
+func (j *Journal) unmark() error {
+	for _, target := range j.claimed {
+		owner, err := vfs.ReadFile(j.fs, mfs.BusyMark(target))
+		if err == nil && (string(owner) == j.path || len(owner) == 0 && j.claims[target] != nil) {
+			if err := j.remove(mfs.BusyMark(target)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// settleOwner finishes or discards the commit of the stopped job that left a
+// mark. It is what that job's own rerun would do first.
+func settleOwner(fsys vfs.FS, busy *mfs.BusyError) error {
+	if present, err := vfs.Exists(fsys, busy.Owner); !present && err == nil {
+		return nil
+	}
+	owner, err := Reopen(fsys, busy.Owner, WorkDir(os.Getenv))
+	if err != nil {
+		return fmt.Errorf("%w\n  %w", busy, err)
+	}
+	return owner.Close()
+}
+
+// commitPatience is how long a reader waits for a live job to finish a commit.
+const commitPatience = time.Minute
+
+// Expand is mfs.Expand, but settles any commit that was cut short, and waits for one under way.
+func Expand(fsys vfs.FS, urls []string, staged ...mfs.Location) ([]mfs.Location, error) {
+	for deadline := time.Now().Add(commitPatience); ; {
+		found, err := mfs.Expand(fsys, urls, staged...)
+		var busy *mfs.BusyError
+		if !errors.As(err, &busy) || time.Now().After(deadline) {
+			return found, err
+		}
+		// Whoever holds the lock is committing, or will settle the file before it does.
+		lock, lockErr := lockSoon(fsys, lockPath(busy.Path), 0o666)
+		if errors.Is(lockErr, vfs.ErrLocked) {
+			continue
+		} else if lockErr != nil {
+			return nil, err
+		}
+		var live *LiveError
+		if err = settleOwner(fsys, busy); err == nil {
+			err = vfs.RemoveIfPresent(fsys, mfs.BusyMark(busy.Path))
+		} else if errors.As(err, &live) {
+			err = nil // it is recovering by itself
+		}
+		if err := errors.Join(err, fsys.Remove(lockPath(busy.Path)), lock.Close()); err != nil {
+			return nil, err
+		}
+	}
+}
