@@ -1,0 +1,242 @@
+package scalar
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strings"
+
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/dml/raw"
+)
+
+// mostWordPlaces is the most places that keep a number's point in its last word.
+const mostWordPlaces = 7
+
+// textShape describes the text numbers that the kernels take: up to 16
+// characters, which are digits, perhaps a leading minus, and perhaps a point.
+type textShape struct {
+	zeros  uint64 // the character 0 in every byte
+	minus  uint64 // XOR zero; no byte matches it for an unsigned type
+	point  uint64 // XOR zero
+	blanks uint64
+
+	places int
+	// These describe the last word of a number that has just that many places.
+	pointInPlace, limits, beforePoint, headWeight uint64
+}
+
+// newTextShape returns nil if no kernel suits the type.
+func newTextShape(t *dml.Type) *textShape {
+	point, most := pointOf(t), mostWordPlaces
+	if t.ImpliedPoint {
+		most = decimal.MaxNarrowScale
+	}
+	if t.Charset.Unit() != 1 || len(point) != 1 || point[0] >= 0x80 || t.Scale < 0 || t.Scale > most {
+		return nil
+	}
+	zero := glyph(t.Charset, '0')
+	s := &textShape{
+		zeros:  uint64(zero) * eachByte,
+		minus:  uint64(glyph(t.Charset, '-') ^ zero),
+		point:  uint64(glyph(t.Charset, point[0]) ^ zero),
+		blanks: uint64(glyph(t.Charset, ' ')) * eachByte,
+	}
+	if t.Unsigned {
+		s.minus = 0x100
+	}
+	if s.expect(0); !t.ImpliedPoint {
+		s.expect(t.Scale)
+	}
+	return s
+}
+
+func (s *textShape) expect(places int) {
+	s.places, s.pointInPlace, s.limits, s.beforePoint, s.headWeight = places, 0, overNine, 0, 1e8
+	if places > 0 {
+		unit := uint64(1) << (8 * (mostWordPlaces - places))
+		s.pointInPlace, s.limits, s.beforePoint, s.headWeight = s.point*unit, overNine+9*unit, unit-1, 1e7
+	}
+}
+
+// placesOf guesses from one cell the places of a column with no declared scale.
+func (s *textShape) placesOf(cell string) int {
+	at := strings.LastIndexByte(cell, byte(s.point^s.zeros))
+	if places := len(cell) - 1 - at; at >= 0 && places <= mostWordPlaces {
+		return places
+	}
+	return 0
+}
+
+// cutMinus turns a leading minus into a zero.
+func (s *textShape) cutMinus(w uint64) (rest, negative uint64) {
+	negative = bit(w&0xFF == s.minus)
+	return w ^ s.minus&-negative, negative
+}
+
+// trim drops the padding of fixed-width cells: leading blanks, and the leading zeros that make one too long.
+func (s *textShape) trim(trimmed, cells []string, sel []int32) {
+	for _, row := range sel {
+		cell := cells[row]
+		for len(cell) > 16 && (raw.Word(cell, 0) == s.blanks || raw.Word(cell, 0) == s.zeros && raw.Word(cell, 1) == s.zeros) {
+			cell = cell[8:]
+		}
+		if len(cell) >= 16 || raw.CanLoad(cell, 16) {
+			n := bits.TrailingZeros64(raw.Word(cell, 0)^s.blanks) / 8
+			n += bits.TrailingZeros64(raw.Word(cell, 8)^s.blanks) / 8 & -(n >> 3)
+			cell = cell[min(n, len(cell)-1):]
+		}
+		trimmed[row] = cell
+	}
+}
+
+// A textKernel stores the rows of sel that it can read, and returns the others
+// in rest, which has room for them all and may be sel itself.
+type textKernel func(s *textShape, ints []int64, cells []string, sel, rest []int32) []int32
+
+// The kernels, from the quickest to the most tolerant.
+var (
+	readingKernels  = [...]textKernel{readShort[no, yes], readShort[yes, yes], readLong[yes], readAnyPlaces}
+	checkingKernels = [...]textKernel{readShort[no, no], readShort[yes, no], readLong[no], readAnyPlaces}
+)
+
+// readShort takes up to 8 characters with the expected places.
+func readShort[Signed, Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	var signed Signed
+	var store Store
+	shape, passed := *s, 0
+	ints = ints[:len(cells)]
+	for _, row := range sel {
+		if cell := cells[row]; raw.CanLoad(cell, 8) {
+			w, negative := raw.Word(cell, 0)^shape.zeros, uint64(0)
+			if len(signed) > 0 {
+				w, negative = shape.cutMinus(w)
+			}
+			w = w<<(uint(-8*len(cell))&63) ^ shape.pointInPlace
+			if exceeding(w, shape.limits) == 0 && (len(signed) == 0 || uint64(len(cell)) > negative) {
+				if len(store) > 0 {
+					ints[row] = withSign(valueOfDigits(w+w&shape.beforePoint*0xFF), negative)
+				}
+				continue
+			}
+		}
+		rest[passed] = row
+		passed++
+	}
+	return rest[:passed]
+}
+
+// readLong takes up to 16 characters with the expected places.
+func readLong[Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	var store Store
+	shape, passed := *s, 0
+	ints = ints[:len(cells)]
+	for _, row := range sel {
+		if cell := cells[row]; raw.CanLoad(cell, 16) {
+			first, negative := shape.cutMinus(raw.Word(cell, 0) ^ shape.zeros)
+			head, tail := alignRight(first, raw.Word(cell, 8)^shape.zeros, len(cell))
+			tail ^= shape.pointInPlace
+			if exceeding(head, overNine)|exceeding(tail, shape.limits) == 0 && uint64(len(cell)) > negative {
+				if len(store) > 0 {
+					tail += tail & shape.beforePoint * 0xFF
+					ints[row] = withSign(valueOfDigits(head)*shape.headWeight+valueOfDigits(tail), negative)
+				}
+				continue
+			}
+		}
+		rest[passed] = row
+		passed++
+	}
+	return rest[:passed]
+}
+
+// readAnyPlaces takes up to 16 characters with at most the expected places.
+func readAnyPlaces(s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	shape, passed := *s, 0
+	for _, row := range sel {
+		if cell := cells[row]; raw.CanLoad(cell, 16) {
+			first, negative := shape.cutMinus(raw.Word(cell, 0) ^ shape.zeros)
+			head, tail := alignRight(first, raw.Word(cell, 8)^shape.zeros, len(cell))
+			flags := exceeding(tail, overNine)
+			unit := flags & -flags >> 7 // 1 in the first byte that is no digit, which must be the point
+			hasPoint := bit(unit != 0)
+			tail ^= shape.point * unit
+			missing := uint(shape.places - bits.LeadingZeros64(unit|1<<63&(hasPoint-1))>>3)
+			if exceeding(head, overNine)|exceeding(tail, overNine+9*unit) == 0 && missing <= mostWordPlaces &&
+				uint64(len(cell)) > negative+hasPoint && (shape.places > 0 || unit == 0) {
+				tail += tail & (unit - hasPoint) * 0xFF
+				v := valueOfDigits(head)*(1e8-9e7*hasPoint) + valueOfDigits(tail)
+				if v < uint64(decimal.Pow10[decimal.MaxNarrowScale-missing]) {
+					ints[row] = withSign(v*uint64(decimal.Pow10[missing]), negative)
+					continue
+				}
+			}
+		}
+		rest[passed] = row
+		passed++
+	}
+	return rest[:passed]
+}
+
+// numberSlot is the room that writeNumbers takes for each value. The digits end at its end.
+const numberSlot = 24
+
+// numberStyle says how writeNumbers writes a column of one scale.
+type numberStyle struct {
+	safe   span  // of the column's own units
+	factor int64 // brings them to the places written
+	places int
+	point  byte
+}
+
+// writeNumbers spells values of up to 16 digits in ASCII, with no padding. With
+// Trim it drops the zeros that end a fraction.
+func writeNumbers[Trim choice](style numberStyle, cells []string, ints []int64, sel, rest []int32, room []byte) []int32 {
+	const zeros = '0' * eachByte
+	var trim Trim
+	var hasPoint int
+	var point, whole uint64
+	fraction := ^uint64(0)
+	if style.places > 0 {
+		unit := uint64(1) << (8 * (mostWordPlaces - style.places))
+		hasPoint, point, whole, fraction = 1, uint64(style.point)*unit, unit-1, -(unit << 8)
+	}
+	// A bit in the units digit stops the count of leading zeros there.
+	units := uint64(1) << (8 * (mostWordPlaces - style.places))
+	passed := 0
+	for _, row := range sel {
+		v := ints[row]
+		if !style.safe.holds(v) {
+			rest[passed] = row
+			passed++
+			continue
+		}
+		slot := (*[numberSlot]byte)(room)
+		room = room[numberSlot:]
+		sign := v >> 63
+		magnitude := uint64((v ^ sign - sign) * style.factor)
+		var tail uint64
+		var start int
+		if magnitude < 1e8 {
+			tail = digitsOfValue(magnitude)
+			start = 16 + bits.TrailingZeros64(tail|units)>>3
+		} else {
+			head := digitsOfValue(magnitude / 1e8)
+			tail = digitsOfValue(magnitude % 1e8)
+			start = 8 + bits.TrailingZeros64(head|1<<56)>>3
+			binary.LittleEndian.PutUint64(slot[8-hasPoint&1:], head|zeros)
+		}
+		end := numberSlot
+		if len(trim) > 0 {
+			dropped := bits.LeadingZeros64(tail|units<<7) >> 3
+			end -= dropped + int(bit(dropped == style.places))&hasPoint
+		}
+		tail |= zeros
+		slot[16-hasPoint&1] = byte(tail)
+		binary.LittleEndian.PutUint64(slot[16:], tail&fraction|point|tail>>8&whole)
+		start -= hasPoint
+		slot[start-1] = '-'
+		cells[row] = raw.String(slot[start+int(sign) : end])
+	}
+	return rest[:passed]
+}
