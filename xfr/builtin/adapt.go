@@ -33,6 +33,7 @@ type row struct {
 	parts []string
 	spans []int
 	picks []int32
+	total decimal.Sum
 }
 
 func (r *row) text(arg int) string         { return r.Args[arg].Strs[r.at] }
@@ -46,6 +47,14 @@ func (r *row) fail(format string, args ...any) {
 		r.failed = true
 		r.Failf(r.at, format, args...)
 	}
+}
+
+// succeeded rejects the record if there is an error.
+func (r *row) succeeded(err error) bool {
+	if err != nil {
+		r.fail("%v", err)
+	}
+	return err == nil
 }
 
 func (r *row) null() { r.Out.SetNull(r.at) }
@@ -98,10 +107,13 @@ func (r *row) keepIndexes(indexes []int32) batch.Vector {
 	r.picks = indexes[:0]
 	v, _ := r.newVector(int64(len(indexes)))
 	for i := range v.Len {
-		v.Elems.SetDecimal(v.Start+i, decimal.New(int64(indexes[i]), 0))
+		setInt(v.Elems, v.Start+i, int64(indexes[i]))
 	}
 	return v
 }
+
+// setInt stores an integer in a column that other vectors share.
+func setInt(c *batch.Column, at int32, n int64) { c.SetDecimal(at, decimal.New(n, 0)) }
 
 // value lists the Go types of the slices in a column.
 type value interface {
@@ -204,8 +216,7 @@ func compiled[P any, T value](result *dml.Type, arg int, prepare func(string) (P
 			var known cache[P]
 			return rowKernel(func(r *row) (none T) {
 				p, err := known.get(r.text(arg), prepare)
-				if err != nil {
-					r.fail("%v", err)
+				if !r.succeeded(err) {
 					return none
 				}
 				return f(r, p)

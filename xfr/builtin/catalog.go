@@ -20,12 +20,18 @@ type family struct {
 var families = sync.OnceValue(func() []family {
 	all := []family{
 		{"string", "Strings", slices.Concat(stringFunctions(), searchFunctions())},
+		{"regexp", "Regular expressions", regexpFunctions()},
+		{"text", "Formatting and cleaning text", slices.Concat(formatFunctions(), cleanFunctions())},
+		{"bytes", "Bytes, encodings and hashes", bytesFunctions()},
+		{"json", "JSON", jsonFunctions()},
 		{"decimal", "Decimals", decimalFunctions()},
+		{"math", "Mathematics", mathFunctions()},
 		{"date", "Dates and times", dateFunctions()},
+		{"vector", "Vectors", slices.Concat(vectorFunctions(), orderFunctions(), totalFunctions())},
 		{"null", "NULLs and errors", nullFunctions()},
 		{"lookup", "Lookups", lookupFunctions()},
-		{"value", "Any value", expandedValueFunctions()},
-		{"job", "The job and its files", expandedJobFunctions()},
+		{"value", "Any value", slices.Concat(valueFunctions(), expandedValueFunctions())},
+		{"job", "The job and its files", slices.Concat(expandedJobFunctions(), jobFunctions())},
 		{"aggregate", "Aggregates", aggregateFunctions()},
 	}
 	for _, group := range all {

@@ -11,10 +11,10 @@ import (
 
 // Lengths of time, in microseconds.
 const (
-	second = int64(1_000_000)
-	minute = 60 * second
-	hour   = 60 * minute
-	day    = 24 * hour
+	second = datetime.MicrosPerSecond
+	minute = datetime.MicrosPerMinute
+	hour   = datetime.MicrosPerHour
+	day    = datetime.MicrosPerDay
 
 	// unixEpoch is 1970-01-01.
 	unixEpoch = 25567 * day
@@ -37,7 +37,7 @@ func dateFunctions() []*Function {
 		define(`int date_day_of_month(moment d)`, "The day of the month.", civilPart(2), `date_day_of_month(`+sampleDate+`)`, `31`),
 		define(`int date_day_of_year(moment d)`, "The day of the year, from 1.", toInt(dayOfYear), `date_day_of_year(`+sampleDate+`)`, `91`),
 		define(`int date_day_of_week(moment d)`, "The weekday: Sunday is 1 and Saturday is 7.",
-			toInt(func(r *row) int64 { return (r.days(0)%7+8)%7 + 1 }), `date_day_of_week(`+sampleDate+`)`, `1`),
+			toInt(func(r *row) int64 { return int64(datetime.Weekday(r.days(0))) + 1 }), `date_day_of_week(`+sampleDate+`)`, `1`),
 		define(`moment date_add_months(moment d, int months)`, "Moves by whole months and keeps the format and time of day. A day that the new month lacks becomes its last.",
 			likeFirst(addMonths), `date_add_months(`+sampleDate+`, -1)`, `"2024-02-29"`).fallible(),
 		difference("date_difference_days", "days", day, `59`),
@@ -46,7 +46,7 @@ func dateFunctions() []*Function {
 	} {
 		all = append(all, f, f.alias("datetime"+f.Name[len("date"):]))
 	}
-	return slices.Concat(all, timeFunctions(), conversionFunctions())
+	return slices.Concat(all, timeFunctions(), conversionFunctions(), clockFunctions())
 }
 
 func timeFunctions() []*Function {
@@ -121,8 +121,8 @@ func (r *row) micros(arg int) int64 {
 // duration returns an argument in microseconds. It refuses one longer than the
 // calendar, which also keeps a sum of them from overflowing.
 func (r *row) duration(arg int, unit int64) int64 {
-	limit := (int64(datetime.MaxDay) - int64(datetime.MinDay) + 1) * day / unit
-	if n := r.int(arg); -limit <= n && n <= limit {
+	limit := (datetime.MaxMicros - datetime.MinMicros) / unit
+	if n := r.int(arg); within(n, -limit, limit) {
 		return n * unit
 	}
 	r.fail(outOfRange)
@@ -130,7 +130,7 @@ func (r *row) duration(arg int, unit int64) int64 {
 }
 
 func (r *row) inRange(micros int64) int64 {
-	if micros < int64(datetime.MinDay)*day || micros >= (int64(datetime.MaxDay)+1)*day {
+	if !within(micros, datetime.MinMicros, datetime.MaxMicros) {
 		r.fail(outOfRange)
 		return 0
 	}

@@ -3,7 +3,6 @@ package builtin
 const (
 	useLookupFile = "declare a lookup_file in the graph and search it with lookup"
 	useJSONGet    = "read each value with json_get and assign it to a field"
-	useCharset    = "declare the character set in the field's type: assignment converts the text"
 	useRunProgram = "pass the records through a run_program component"
 	useStaticCode = "formats and transforms are fixed when the graph compiles; write them to a file first"
 	useNoPorts    = "write to the port in any case, and connect it to trash if it is not wanted"
@@ -22,7 +21,6 @@ var NotBuilt = map[string]string{
 	"to_xml":    "build the text with string_concat or printf",
 	"from_xml":  "pick values out with re_get_matches, or convert the file with run_program",
 
-	"get_character_set":        useCharset,
 	"multistring_get_part":     "use string_split",
 	"canonical_representation": "use string_representation or to_json",
 	"reinterpret":              "use reinterpret_as",

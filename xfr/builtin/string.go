@@ -21,7 +21,7 @@ const (
 
 func stringFunctions() []*Function {
 	code := define(`string char_string(int code)`, "The character with a Unicode code point. Any other number is an error.",
-		toText(charString), `char_string(233)`, `"é"`).fallible()
+		toText(func(r *row) string { return r.keep(r.appendChar(r.buf, r.int(0))) }), `char_string(233)`, `"é"`).fallible()
 	return []*Function{
 		define(`int string_length(string s)`, "The number of characters, padding included.",
 			loop(dml.Int64, stringLength), `string_length("naïve ")`, `6`),
@@ -233,10 +233,9 @@ func stringChar(r *row) int64 {
 	return int64(char)
 }
 
-func charString(r *row) string {
-	code := r.int(0)
+func (r *row) appendChar(b []byte, code int64) []byte {
 	if code != int64(rune(code)) || !utf8.ValidRune(rune(code)) {
 		r.fail("%d is not the code of a character", code)
 	}
-	return r.keep(utf8.AppendRune(r.buf, rune(code)))
+	return utf8.AppendRune(b, rune(code))
 }
