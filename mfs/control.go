@@ -1,6 +1,8 @@
 package mfs
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -86,6 +88,9 @@ func parseSize(text string) (int64, error) {
 	return int64(size), err
 }
 
+var errResized = errors.New("does not match")
+
+// checkPartitions reports a changed size only if nothing worse is wrong.
 func checkPartitions(fsys vfs.FS, loc Location) error {
 	sizes, err := readList(fsys, loc.Path, controlHeader, parseSize)
 	if err != nil {
@@ -94,6 +99,7 @@ func checkPartitions(fsys vfs.FS, loc Location) error {
 	if len(sizes) != len(loc.Partitions) {
 		return fmt.Errorf("%s has %d partitions, but its multidirectory has %d: move multifiles with m_mv", loc.URL, len(sizes), len(loc.Partitions))
 	}
+	var resized error
 	for i, path := range loc.Partitions {
 		switch info, err := fsys.Stat(path); {
 		case vfs.Missing(err):
@@ -103,9 +109,9 @@ func checkPartitions(fsys vfs.FS, loc Location) error {
 		case info.IsDir():
 			return fmt.Errorf("%s: partition %d is a folder: %s", loc.URL, i, path)
 		case sizes[i] != AnySize && sizes[i] != info.Size():
-			return fmt.Errorf("%s: partition %d does not match: %s has %d bytes, but was committed with %d\n  if it was changed on purpose, accept it with m_touch",
-				loc.URL, i, path, info.Size(), sizes[i])
+			resized = cmp.Or(resized, fmt.Errorf("%s: partition %d %w: %s has %d bytes, but was committed with %d\n  if it was changed on purpose, accept it with m_touch",
+				loc.URL, i, errResized, path, info.Size(), sizes[i]))
 		}
 	}
-	return nil
+	return resized
 }

@@ -181,7 +181,7 @@ func MakeDirectory(fsys vfs.FS, path string) error {
 	return makeDirectory(fsys, filepath.Join(parent, name), listed)
 }
 
-// Entries returns the names in a folder, but for Weir's working files and for
+// Entries returns the names in a folder, but for .mdir, its draft and
 // partitions that are kept inside their control folder.
 func Entries(fsys vfs.FS, dir string) ([]string, error) {
 	entries, err := fsys.ReadDir(dir)
@@ -199,9 +199,8 @@ func Entries(fsys vfs.FS, dir string) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		_, working := vfs.HiddenRole(name)
 		partition := slices.ContainsFunc(partitions, func(p string) bool { return holds(filepath.Join(real, name), p) })
-		if !working && !partition && name != DirectoryFile {
+		if !partition && name != DirectoryFile && name != vfs.Draft(DirectoryFile) {
 			names = append(names, name)
 		}
 	}
@@ -237,7 +236,8 @@ func RemoveDirectory(fsys vfs.FS, path string) error {
 	}
 	slices.Sort(doomed)
 	slices.Reverse(doomed)
-	for _, name := range append(doomed, filepath.Join(path, DirectoryFile), path) {
+	list := filepath.Join(path, DirectoryFile)
+	for _, name := range append(doomed, vfs.Draft(list), list, path) {
 		if err := vfs.RemoveIfPresent(fsys, name); err != nil {
 			return err
 		}

@@ -95,8 +95,9 @@ func locate(fsys vfs.FS, url, scheme, path string) (Location, error) {
 		return Location{}, err
 	}
 	if dirs == nil {
-		if scheme == "mfile:" {
-			return Location{}, fmt.Errorf("%s: %s is not a multidirectory: make one with m_mkfs or m_mkdir", url, filepath.Dir(control))
+		// The URL of a multifile system itself names a folder in a plain one.
+		if own, _ := Directories(fsys, path); scheme == "mfile:" && own == nil {
+			return Location{}, fmt.Errorf("%s: %s %w: make one with m_mkfs or m_mkdir", url, filepath.Dir(control), ErrPlainFolder)
 		}
 		return plain, nil
 	}
@@ -195,11 +196,21 @@ func isStaged(fsys vfs.FS, loc Location, staged []Location) bool {
 // ErrFolder says that a URL names a folder where a file is needed.
 var ErrFolder = errors.New("is a folder, not a file")
 
+// ErrPlainFolder says that an mfile: URL leads outside any multifile system.
+var ErrPlainFolder = errors.New("is not a multidirectory")
+
 // missingError is an fs.ErrNotExist in the user's terms.
 type missingError struct{ text string }
 
 func (e *missingError) Error() string { return e.text }
 func (e *missingError) Unwrap() error { return fs.ErrNotExist }
+
+func noSuchFile(loc Location) error {
+	if loc.URL == loc.Path {
+		return &missingError{loc.URL + ": no such file"}
+	}
+	return &missingError{fmt.Sprintf("%s: no such file (looked for %s)", loc.URL, loc.Path)}
+}
 
 // Check returns why a location cannot be read, or nil. The error is an
 // fs.ErrNotExist only if the file as a whole is absent.
@@ -212,7 +223,7 @@ func Check(fsys vfs.FS, loc Location) error {
 	}
 	switch info, err := fsys.Stat(loc.Path); {
 	case vfs.Missing(err):
-		return &missingError{fmt.Sprintf("%s: no such file (looked for %s)", loc.URL, loc.Path)}
+		return noSuchFile(loc)
 	case err != nil:
 		return err
 	case info.IsDir():

@@ -104,7 +104,7 @@ func settleOwner(fsys vfs.FS, busy *mfs.BusyError) error {
 	if present, err := vfs.Exists(fsys, busy.Owner); !present && err == nil {
 		return nil
 	}
-	owner, err := Reopen(fsys, busy.Owner, WorkDir(os.Getenv))
+	owner, err := open(fsys, busy.Owner, WorkDir(os.Getenv), forOtherJob)
 	if err != nil {
 		return fmt.Errorf("%w\n  %w", busy, err)
 	}
@@ -114,28 +114,46 @@ func settleOwner(fsys vfs.FS, busy *mfs.BusyError) error {
 // commitPatience is how long a reader waits for a live job to finish a commit.
 const commitPatience = time.Minute
 
-// Expand is mfs.Expand, but settles any commit that was cut short, and waits for one under way.
-func Expand(fsys vfs.FS, urls []string, staged ...mfs.Location) ([]mfs.Location, error) {
+// Settle finishes or discards a commit to a location that was cut short, and waits for one under way.
+func Settle(fsys vfs.FS, loc mfs.Location) error {
 	for deadline := time.Now().Add(commitPatience); ; {
-		found, err := mfs.Expand(fsys, urls, staged...)
+		err := mfs.CheckSettled(fsys, loc)
 		var busy *mfs.BusyError
 		if !errors.As(err, &busy) || time.Now().After(deadline) {
-			return found, err
+			return err
 		}
 		// Whoever holds the lock is committing, or will settle the file before it does.
-		lock, lockErr := lockSoon(fsys, lockPath(busy.Path), 0o666)
-		if errors.Is(lockErr, vfs.ErrLocked) {
+		lock, err := lockSoon(fsys, lockPath(busy.Path), 0o666)
+		if errors.Is(err, vfs.ErrLocked) {
 			continue
-		} else if lockErr != nil {
-			return nil, err
+		} else if err != nil {
+			return busy
+		}
+		// The mark may have changed hands while we waited.
+		if err = mfs.CheckSettled(fsys, loc); errors.As(err, &busy) {
+			if err = settleOwner(fsys, busy); err == nil {
+				err = vfs.RemoveIfPresent(fsys, mfs.BusyMark(busy.Path))
+			}
 		}
 		var live *LiveError
-		if err = settleOwner(fsys, busy); err == nil {
-			err = vfs.RemoveIfPresent(fsys, mfs.BusyMark(busy.Path))
-		} else if errors.As(err, &live) {
+		if errors.As(err, &live) {
 			err = nil // it is recovering by itself
 		}
 		if err := errors.Join(err, fsys.Remove(lockPath(busy.Path)), lock.Close()); err != nil {
+			return err
+		}
+	}
+}
+
+// Expand is mfs.Expand, but first settles what it finds busy.
+func Expand(fsys vfs.FS, urls []string, staged ...mfs.Location) ([]mfs.Location, error) {
+	for {
+		found, err := mfs.Expand(fsys, urls, staged...)
+		var busy *mfs.BusyError
+		if !errors.As(err, &busy) {
+			return found, err
+		}
+		if err := Settle(fsys, mfs.Location{URL: busy.URL, Path: busy.Path}); err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,7 @@ func Do(fsys vfs.FS, workDir string, command []string, stage func(*Journal) erro
 		return err
 	}
 	path := filepath.Join(commandsDir(workDir), command[0]+"-"+jobID(here+"\x00"+strings.Join(command, "\x00"))+".rec")
-	j, err := open(fsys, path, workDir, beginCommand)
+	j, err := open(fsys, path, workDir, forCommand)
 	if err != nil {
 		return err
 	}

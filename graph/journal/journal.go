@@ -73,24 +73,26 @@ func (e *LiveError) Error() string {
 // Open locks a job's recovery file, making it if it is missing, and brings the
 // job's outputs to its last checkpoint. The caller must end with Close or Finish.
 func Open(fsys vfs.FS, path, workDir string) (*Journal, error) {
-	return open(fsys, path, workDir, beginJob)
+	return open(fsys, path, workDir, forJob)
 }
 
 // Reopen is Open for a recovery file that must exist.
 func Reopen(fsys vfs.FS, path, workDir string) (*Journal, error) {
-	return open(fsys, path, workDir, beginNothing)
+	return open(fsys, path, workDir, forRollback)
 }
 
-// beginning says what to do when there is no recovery file.
-type beginning int
+// purpose says why a journal is opened.
+type purpose int
 
 const (
-	beginNothing beginning = iota
-	beginJob
-	beginCommand
+	forJob purpose = iota
+	forCommand
+	forRollback
+	// forOtherJob only makes the outputs whole. The other job holds a lock that more would need.
+	forOtherJob
 )
 
-func open(fsys vfs.FS, path, workDir string, begin beginning) (*Journal, error) {
+func open(fsys vfs.FS, path, workDir string, why purpose) (*Journal, error) {
 	path, err := fsys.RealPath(path)
 	if err != nil {
 		return nil, err
@@ -98,7 +100,7 @@ func open(fsys vfs.FS, path, workDir string, begin beginning) (*Journal, error) 
 	j := newJournal(fsys, path)
 	stateDir := filepath.Join(UserDir(workDir), "jobs", jobID(path))
 	perm := os.FileMode(0)
-	if begin != beginNothing {
+	if why == forJob || why == forCommand {
 		perm = 0o600
 		if err := forgetRemoved(fsys, path, stateDir); err != nil {
 			return nil, err
@@ -114,13 +116,13 @@ func open(fsys vfs.FS, path, workDir string, begin beginning) (*Journal, error) 
 		return nil, errors.Join(err, j.release())
 	}
 	if j.start == nil {
-		err = j.write(record{Kind: kindStart, Start: &start{name(path), name(stateDir), begin == beginCommand}})
+		err = j.write(record{Kind: kindStart, Start: &start{name(path), name(stateDir), why == forCommand}})
 	}
 	if err == nil {
 		host, _ := os.Hostname()
 		// On a full disk a rollback must still work, and this record only serves messages and m_kill.
 		_ = j.write(record{Kind: kindOwner, Owner: &Owner{os.Getpid(), host}})
-		err = j.recover()
+		err = j.recover(why)
 	}
 	if err != nil {
 		return nil, errors.Join(err, j.Close())
@@ -214,7 +216,7 @@ func (j *Journal) writeSynced(r record) error {
 }
 
 // recover finishes whatever the records say was under way.
-func (j *Journal) recover() error {
+func (j *Journal) recover(why purpose) error {
 	switch last := j.last(); {
 	case j.reverting:
 		if err := j.finishRevert(); err != nil {
@@ -225,7 +227,7 @@ func (j *Journal) recover() error {
 			return err
 		}
 	}
-	if j.undoing {
+	if j.undoing && why != forOtherJob {
 		if err := j.revertAll(); err != nil {
 			return err
 		}

@@ -111,9 +111,12 @@ func writeFile(fsys FS, name string, data []byte, perm fs.FileMode, sync bool) e
 	return errors.Join(err, f.Close())
 }
 
+// Draft returns the file that a crash in ReplaceFile may leave.
+func Draft(name string) string { return Hidden(name, "draft") }
+
 // ReplaceFile durably writes a small file. A crash leaves the old bytes or the new.
 func ReplaceFile(fsys FS, name string, data []byte, perm fs.FileMode) error {
-	draft := Hidden(name, "draft")
+	draft := Draft(name)
 	err := writeFile(fsys, draft, data, perm, true)
 	if err == nil {
 		err = fsys.Rename(draft, name)
