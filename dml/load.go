@@ -5,16 +5,17 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/syntax"
 )
 
 // The limits on formats.
 const (
-	// MaxRecordSize bounds the bytes in a record.
+	// MaxRecordSize bounds the bytes in the fixed parts of a record.
 	MaxRecordSize = 64 << 20
 	// MaxVectorLength bounds the elements in a vector.
-	MaxVectorLength = 1 << 24
+	MaxVectorLength = 1 << 20
 	// MaxFields bounds the fields in a type, with named types written out.
 	MaxFields = 100_000
 	// MaxDepth bounds the records and vectors inside one another.
@@ -29,9 +30,11 @@ const (
 type Includer func(from *diag.Source, path string) (*diag.Source, error)
 
 // Load parses a .dml or .xfr text with its includes, and resolves its types. include may be nil.
-func Load(src *diag.Source, include Includer) (*Scope, error) {
+func Load(src *diag.Source, include Includer) (*Scope, error) { return load(src, include, nil) }
+
+func load(src *diag.Source, include Includer, set *charset.Set) (*Scope, error) {
 	scope := &Scope{Types: map[string]*Type{}, named: map[string]namedType{}, constants: map[string]literal{}}
-	l := &loader{resolver: newResolver(scope), include: include, loaded: map[string]bool{}}
+	l := &loader{resolver: newResolver(scope), include: include, charset: set, loaded: map[string]bool{}}
 	scope.Format = l.file(src)
 	if scope.Format != nil && len(l.faults) == 0 {
 		l.checkNames(scope.Format, map[string]int{})
@@ -42,9 +45,10 @@ func Load(src *diag.Source, include Includer) (*Scope, error) {
 	return scope, nil
 }
 
-// LoadFormat is Load for a text that must hold a record format.
-func LoadFormat(src *diag.Source, include Includer) (*Type, error) {
-	scope, err := Load(src, include)
+// LoadFormat is Load for a text that must hold a record format. If set is not
+// nil, it is the character set of the fields that declare none.
+func LoadFormat(src *diag.Source, include Includer, set *charset.Set) (*Type, error) {
+	scope, err := load(src, include, set)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +62,14 @@ func LoadFormat(src *diag.Source, include Includer) (*Type, error) {
 
 // ParseFormat resolves a format that includes nothing.
 func ParseFormat(text string) (*Type, error) {
-	return LoadFormat(&diag.Source{Name: "format", Text: text}, nil)
+	return LoadFormat(&diag.Source{Name: "format", Text: text}, nil, nil)
 }
 
 type loader struct {
 	*resolver
 	include Includer
-	open    []string // the files being read, outermost first
+	charset *charset.Set // of the file's format, or nil
+	open    []string     // the files being read, outermost first
 	loaded  map[string]bool
 	// broken is set once a file could not be read, after which unknown names mean nothing.
 	broken bool
@@ -132,10 +137,12 @@ func (l *loader) includeFile(from *diag.Source, decl *syntax.Include) *Type {
 
 func (l *loader) typeDef(decl *syntax.TypeDef) *Type {
 	clear(l.fields)
+	if decl.Name == "" {
+		return l.resolve(decl.Type, defaults{charset: l.charset}).Type
+	}
 	t := l.resolve(decl.Type, defaults{})
 	earlier, declared := l.scope.named[decl.Name]
 	switch {
-	case decl.Name == "":
 	case !declared:
 		l.scope.named[decl.Name] = namedType{decl, t}
 		l.scope.Types[decl.Name] = t.Type

@@ -228,8 +228,8 @@ func (b *recordBuilder) field(item *syntax.Item, t measured, when []Condition) {
 	switch {
 	case b.Union:
 		b.leastBytes = max(b.leastBytes, t.leastBytes)
-		if _, fixed := t.FixedSize(); !fixed && t != standIn && b.measured.fields <= MaxFields {
-			b.faults.Addf(item.Pos, "%s is a member of a union, so it needs a fixed size", f.Name)
+		if f.Flagged {
+			b.faults.Addf(item.Pos, "a member of a union cannot have a hidden NULL flag")
 		}
 	case len(when) == 0:
 		b.leastBytes += t.leastBytes

@@ -118,7 +118,7 @@ type letNode struct {
 	Keyword  string        `parser:"@('let' | 'constant')"`
 	Variable *variableNode `parser:"@@"`
 	Value    *exprNode     `parser:"( '=' @@ )?"`
-	End      *terminator   `parser:"@@"`
+	End      *Terminator   `parser:"@@"`
 }
 
 type variableNode struct {
@@ -188,17 +188,18 @@ type simpleNode struct {
 	Operator string      `parser:"( ( @('=' | '::') | @':'"`
 	Priority lexer.Token `parser:"    @Number? ':' )"`
 	Right    *exprNode   `parser:"  @@ )?"`
-	End      *terminator `parser:"@@"`
+	End      *Terminator `parser:"@@"`
 }
 
-// terminator is the ; after a statement, which `else` and `end` make needless.
-type terminator struct{}
+// Terminator is the production for the ; after a statement, which `else`, `end` and } make needless.
+type Terminator struct{}
 
-func (*terminator) Parse(tokens *lexer.PeekingLexer) error {
+// Parse implements participle.Parseable.
+func (*Terminator) Parse(tokens *lexer.PeekingLexer) error {
 	switch next := tokens.Peek(); next.Value {
 	case ";":
 		tokens.Next()
-	case "else", "end":
+	case "else", "end", "}":
 	default:
 		return &participle.UnexpectedTokenError{Unexpected: *next, Expect: `";"`}
 	}
