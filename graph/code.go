@@ -1,0 +1,116 @@
+package graph
+
+import (
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/copybook"
+	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/mfs/vfs"
+	"github.com/weir/weir/sandbox"
+)
+
+var _ components.Loader = (*Params)(nil)
+
+// Files returns the files of code that have been read, as written, by path. The graph is among them.
+func (p *Params) Files() map[string]*diag.Source { return maps.Clone(p.files) }
+
+func (p *Params) read(path string) (*diag.Source, error) {
+	if src := p.files[path]; src != nil {
+		return src, nil
+	}
+	src, err := sandbox.ReadSource(p.opts.FS, path)
+	if err == nil {
+		p.files[path] = src
+	}
+	return src, err
+}
+
+// File reads a .dml or .xfr file and fills in its parameters.
+func (p *Params) File(path string) (*diag.Source, error) {
+	if src := p.expanded[path]; src != nil {
+		return src, nil
+	}
+	src, err := p.read(path)
+	if err != nil {
+		return nil, err
+	}
+	if src, err = p.Fill(src); err == nil {
+		p.expanded[path] = src
+	}
+	return src, err
+}
+
+// Fill fills in the parameters of some DML or XFR.
+func (p *Params) Fill(code *diag.Source) (*diag.Source, error) {
+	return p.fill(code, inCode, context{})
+}
+
+// Include reads a file that code includes. A relative path starts at the including file.
+func (p *Params) Include(from *diag.Source, path string) (*diag.Source, error) {
+	return p.File(sandbox.Resolve(from.Dir, path))
+}
+
+// Source returns inline code as it is, and a path's file with its parameters filled in.
+func (p *Params) Source(v components.Value) (*diag.Source, error) {
+	switch {
+	case v.Form == components.Code:
+		return v.Source, nil
+	case v.Form == components.List || v.Form == components.KeyList || v.Text == "":
+		return nil, diag.Errorf(v.Pos, "expected a file's path in quotes, or code in backticks")
+	}
+	src, err := p.File(components.CodePath(v))
+	if vfs.Missing(err) && strings.ContainsAny(v.Text, ";=<>(") {
+		err = &diag.Diagnostic{Pos: v.Pos, Message: err.Error(), Hint: "a string is a file's path: put code in backticks"}
+	}
+	return src, err
+}
+
+type formatKey struct {
+	path    string
+	inline  *diag.Source
+	charset string
+}
+
+// Format resolves a record format: DML or, by its file's ending, a COBOL
+// copybook. charsetName, unless it is "", applies to text that declares no other.
+func (p *Params) Format(v components.Value, charsetName string) (*dml.Type, error) {
+	key := formatKey{inline: v.Source, charset: charsetName}
+	if v.Form != components.Code {
+		key.path = components.CodePath(v)
+	}
+	if t := p.formats[key]; t != nil {
+		return t, nil
+	}
+	t, err := p.loadFormat(v, key)
+	if err == nil {
+		p.formats[key] = t
+	}
+	return t, err
+}
+
+func (p *Params) loadFormat(v components.Value, key formatKey) (*dml.Type, error) {
+	set, ok := charset.Find(key.charset)
+	if !ok && key.charset != "" {
+		return nil, &diag.Diagnostic{Message: "unknown character set " + key.charset, Hint: diag.Suggest(key.charset, charset.Names())}
+	}
+	switch {
+	case copybook.IsCopybook(key.path):
+		src, err := p.read(key.path)
+		if err != nil {
+			return nil, err
+		}
+		return copybook.Load(src, copybook.Options{Charset: key.charset})
+	case strings.EqualFold(filepath.Ext(key.path), ".schema"):
+		return nil, &diag.Diagnostic{Pos: v.Pos, Message: "reading DataStage .schema files is not built yet", Hint: "describe the record in DML"}
+	}
+	src, err := p.Source(v)
+	if err != nil {
+		return nil, err
+	}
+	return dml.LoadFormat(src, p.Include, set)
+}
