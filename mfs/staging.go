@@ -2,6 +2,7 @@ package mfs
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/weir/weir/mfs/vfs"
 )
@@ -29,7 +30,7 @@ type Staging interface {
 }
 
 // BusyMark returns the path of the file that stands beside a real path while a
-// commit changes it in more than one step. It holds the path of the job's recovery file.
+// commit changes it in more than one step. It holds a line: the path of the job's recovery file.
 func BusyMark(path string) string { return vfs.Hidden(path, "busy") }
 
 // BusyError says that a file may be half old and half new.
@@ -56,5 +57,9 @@ func CheckSettled(fsys vfs.FS, loc Location) error {
 	} else if err != nil {
 		return err
 	}
-	return &BusyError{URL: loc.URL, Path: real, Owner: string(owner)}
+	busy := &BusyError{URL: loc.URL, Path: real}
+	if path, whole := strings.CutSuffix(string(owner), "\n"); whole && !strings.Contains(path, "\x00") {
+		busy.Owner = path
+	}
+	return busy
 }

@@ -78,7 +78,7 @@ func (j *Journal) mark(changes []change) error {
 		if err != nil {
 			return err
 		}
-		if err := fill(f, []byte(j.path)); err != nil {
+		if err := fill(f, []byte(j.path+"\n")); err != nil {
 			return err
 		}
 	}
@@ -88,14 +88,22 @@ func (j *Journal) mark(changes []change) error {
 // unmark removes the job's own marks, and any that a crash left without a name.
 func (j *Journal) unmark() error {
 	for _, target := range j.claimed {
-		owner, err := vfs.ReadFile(j.fs, mfs.BusyMark(target))
-		if err == nil && (string(owner) == j.path || len(owner) == 0 && j.claims[target] != nil) {
+		busy, marked := errors.AsType[*mfs.BusyError](mfs.CheckSettled(j.fs, mfs.Location{Path: target}))
+		if marked && (busy.Owner == j.path || busy.Owner == "" && j.holds(target)) {
 			if err := j.remove(mfs.BusyMark(target)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// holds reports whether this run has, or can now take, a target's lock.
+func (j *Journal) holds(target string) bool {
+	if j.claims[target] == nil {
+		j.claims[target], _ = j.fs.Lock(lockPath(target), 0o666)
+	}
+	return j.claims[target] != nil
 }
 
 // settleOwner finishes or discards the commit of the stopped job that left a
