@@ -87,7 +87,7 @@ func (s stream) wordClass(i int) lexer.TokenType {
 	case isPlainType(word), isSizedType(word) && next.Value == "(":
 		return typeToken
 	case next.Type == prefixToken,
-		next.Type == typeToken && (!isPlainType(next.Value) || s.at(i+2).Type == nameToken),
+		next.Type == typeToken && (!isPlainType(next.Value) || s.at(i+2).Type == nameToken || s.at(i+2).Value == "["),
 		isCommonPrefix(word) && (next.Type == typeToken || next.Type == nameToken):
 		return prefixToken
 	}
