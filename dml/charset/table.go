@@ -11,8 +11,8 @@ type Table struct {
 	Runes [256]rune
 	// ToASCII holds each byte's character if that is ASCII, and otherwise 0x80.
 	ToASCII [256]byte
-	// FromASCII holds the byte for each ASCII character.
-	FromASCII [utf8.RuneSelf]byte
+	// FromASCII holds the byte for each ASCII character. Its upper half is unused.
+	FromASCII [256]byte
 	// Total is set when every byte is valid.
 	Total bool
 

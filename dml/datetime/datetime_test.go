@@ -52,8 +52,8 @@ func TestPatternsAgreeWithPackageTime(t *testing.T) {
 			if want := timeOf(micros).Format(layout); err != nil || string(got) != want {
 				t.Fatalf("%s: %s, %v; want %s", text, got, err, want)
 			}
-			if len(got) > p.MaxWidth() || p.Width() != 0 && len(got) != p.Width() {
-				t.Fatalf("%s is %d to %d wide, but wrote %s", text, p.Width(), p.MaxWidth(), got)
+			if p.Width() != 0 && len(got) != p.Width() {
+				t.Fatalf("%s is %d wide, but wrote %s", text, p.Width(), got)
 			}
 			if back, err := p.Parse(string(got), false); err != nil || back != p.Truncate(micros) {
 				t.Fatalf("%s: %s read back as %v, %v", text, got, timeOf(back), err)

@@ -3,6 +3,7 @@ package datetime
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -69,6 +70,8 @@ type Pattern struct {
 	width    int
 	// tick is the least fraction of a second that the pattern shows, in microseconds.
 	tick int64
+	// step is the microseconds between the values that the pattern shows, or 0 if they are not evenly spaced.
+	step int64
 }
 
 // The patterns of computed values.
@@ -108,7 +111,21 @@ func Compile(text string, century int) (*Pattern, error) {
 	if err := p.check(); err != nil {
 		return nil, fmt.Errorf("date pattern %q: %w", text, err)
 	}
+	p.step = p.findStep()
 	return p, nil
+}
+
+func (p *Pattern) findStep() int64 {
+	steps := [...]int64{MicrosPerDay, MicrosPerHour, MicrosPerMinute, MicrosPerSecond, p.tick}
+	clock := p.parts[Hour : Fraction+1]
+	shown := 0
+	for shown < len(clock) && clock[shown] {
+		shown++
+	}
+	if !p.HasWholeDate() || slices.Contains(clock[shown:], true) {
+		return 0
+	}
+	return steps[shown]
 }
 
 func firstElement(text string) (Element, error) {
@@ -180,22 +197,6 @@ func (p *Pattern) Century() int { return p.century }
 // Width returns the bytes that every date takes as UTF-8, or 0 if that varies.
 func (p *Pattern) Width() int { return p.width }
 
-// MaxWidth returns the most bytes that a date takes as UTF-8.
-func (p *Pattern) MaxWidth() int {
-	width := 0
-	for _, e := range p.elements {
-		switch {
-		case e.Width != 0:
-			width += e.Width
-		case e.Numeric:
-			width += 2
-		default:
-			width += len("September") // as long as "Wednesday"
-		}
-	}
-	return width
-}
-
 // Elements lists the pattern's codes and literals. The list must not be changed.
 func (p *Pattern) Elements() []Element { return p.elements }
 
@@ -231,6 +232,9 @@ func (p *Pattern) defaultYear() int {
 // Truncate drops the parts that the pattern lacks, so that a value is the same
 // in memory as it would be after writing and reading it.
 func (p *Pattern) Truncate(micros int64) int64 {
+	if p.step != 0 {
+		return micros - int64(uint64(micros-MinMicros)%uint64(p.step))
+	}
 	days, clock := Split(micros)
 	if !p.HasWholeDate() && !p.parts[DayOfWeek] {
 		days = p.truncateDate(days)

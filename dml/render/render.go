@@ -62,7 +62,7 @@ func JSON(dst []byte, c *batch.Column, row int32) []byte {
 	case batch.Null:
 		return append(dst, "null"...)
 	case batch.Invalid:
-		return JSONString(dst, invalidText(c, row))
+		return appendJSONString(dst, invalidText(c, row))
 	}
 	switch c.Type.Kind {
 	case dml.Record:
@@ -73,7 +73,7 @@ func JSON(dst []byte, c *batch.Column, row int32) []byte {
 				if len(dst) > start {
 					dst = append(dst, ',')
 				}
-				dst = JSON(append(JSONString(dst, c.Type.Fields[i].Name), ':'), f, row)
+				dst = JSON(append(appendJSONString(dst, c.Type.Fields[i].Name), ':'), f, row)
 			}
 		}
 		return append(dst, '}')
@@ -88,12 +88,12 @@ func JSON(dst []byte, c *batch.Column, row int32) []byte {
 		}
 		return append(dst, ']')
 	case dml.String:
-		return JSONString(dst, c.Strs[row])
+		return appendJSONString(dst, c.Strs[row])
 	case dml.Void:
 		return append(hex.AppendEncode(append(dst, '"'), raw.Bytes(c.Strs[row])), '"')
 	case dml.Date, dml.Datetime:
 		var room [64]byte
-		return JSONString(dst, raw.String(appendDate(room[:0], c, row)))
+		return appendJSONString(dst, raw.String(appendDate(room[:0], c, row)))
 	case dml.Real:
 		if f := c.Reals[row]; math.IsNaN(f) || math.IsInf(f, 0) {
 			return append(appendNumber(append(dst, '"'), c, row), '"')
@@ -178,8 +178,8 @@ func appendLiteral(dst []byte, s string, isText bool) []byte {
 	return append(dst, '"')
 }
 
-// JSONString appends text as a JSON string. A byte that is not UTF-8 is written as the character with its number.
-func JSONString(dst []byte, s string) []byte {
+// appendJSONString appends text as a JSON string. A byte that is not UTF-8 is written as the character with its number.
+func appendJSONString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)

@@ -19,6 +19,7 @@ var benchmarks = []struct {
 	digits            int
 }{
 	{"short", `decimal("|")`, 8}, {"money", `decimal("|".2)`, 7}, {"long", `decimal("|".2)`, 14}, {"fixed", `decimal(12.2)`, 10},
+	{"wide", `decimal("|".9)`, 18},
 	{"zoned", `ebcdic decimal(11,2, zoned)`, 11}, {"packed", `packed decimal(11,2)`, 11}, {"binary", `big endian integer(4)`, 9},
 	{"date", `date("YYYY-MM-DD")("|")`, 0}, {"datetime", `datetime("YYYY-MM-DD HH24:MI:SS")("|")`, 0}, {"packed-date", `date("YYYYMMDD", packed)`, 0},
 	{"string", `string(20)`, 0}, {"ebcdic", `ebcdic string(20)`, 0},

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/datetime"
 	"github.com/weir/weir/dml/decimal"
@@ -146,100 +147,132 @@ func safeDates(t *dml.Type) span {
 
 // calendar is indexed by pairs of digits, valid or not.
 type calendar struct {
-	// years has the day before each year, times 4, plus its row of months.
+	// years has the day before each year, shifted left by yearShift, plus its row of months.
 	years [1 << 14]int32
-	// months has a row for common years, one for leap years, and an empty one for year 0.
-	months [4][256]struct{ before, length uint16 }
+	// months has rows for common years and leap years, and an empty one for year 0.
+	// An entry is the days before the month, times 256, plus its length.
+	months [1 << yearShift]uint32
 }
+
+const (
+	yearShift = 9
+	leapRow   = 128
+	emptyRow  = 256
+)
 
 var theCalendar = sync.OnceValue(func() *calendar {
 	c := &calendar{}
-	c.years[0] = 2
+	c.years[0] = emptyRow
 	day := int32(datetime.MinDay - 1)
 	for y := 1; y <= 9999; y++ {
 		leap := int32(bit(datetime.IsLeap(y)))
-		c.years[y], day = day*4+leap, day+365+leap
+		c.years[y], day = day<<yearShift+leap*leapRow, day+365+leap
 	}
 	for leap, y := range []int{2003, 2004} {
 		for m := 1; m <= 12; m++ {
-			month := &c.months[leap][m]
-			month.before, month.length = uint16(datetime.Days(y, m, 1)-datetime.Days(y, 1, 1)), uint16(datetime.DaysIn(y, m))
+			c.months[leap*leapRow+m] = uint32(datetime.Days(y, m, 1)-datetime.Days(y, 1, 1))<<8 + uint32(datetime.DaysIn(y, m))
 		}
 	}
 	return c
 })
 
+func (c *calendar) find(y uint32, m byte) (year int32, month uint32) {
+	year = c.years[y%uint32(len(c.years))]
+	return year, c.months[(uint32(year)+uint32(m))%uint32(len(c.months))]
+}
+
 // read has the contract of a textKernel.
-func (s *dateShape) read(ints []int64, cells []string, sel, rest []int32) []int32 {
-	if s.plain && s.width >= 8 && s.firstYear == 0 {
-		return readDates[no](s, ints, cells, sel, rest)
-	}
-	return readDates[yes](s, ints, cells, sel, rest)
-}
-
-// readDates without Extras takes only plain dates that fill a word and have a whole year.
-func readDates[Extras choice](shape *dateShape, ints []int64, cells []string, sel, rest []int32) []int32 {
-	var extras Extras
-	var pairs [256]byte // as large as a byte can index, which spares the checks
-	pairs[oneAt] = 1
-	s, c, passed := *shape, theCalendar(), 0
-	ints = ints[:len(cells)]
-	for _, row := range sel {
-		if cell := cells[row]; len(cell) == s.width && (len(extras) == 0 || s.width >= 8 || raw.CanLoad(cell, 8)) {
-			var wrong uint64
-			if len(extras) == 0 {
-				a, b := raw.Word(cell, 0)^s.words[0].template, raw.Word(cell, s.words[1].at)^s.words[1].template
-				wrong = (a + s.words[0].limits | a | (b + s.words[1].limits) | b) & highBits
-				binary.LittleEndian.PutUint64(pairs[:], a*10+a>>8)
-				binary.LittleEndian.PutUint64(pairs[8:], b*10+b>>8)
-			} else {
-				for k := range s.words[:s.count] {
-					word := &s.words[k]
-					w := (raw.Word(cell, word.at) ^ word.template) & word.keep
-					wrong |= exceeding(w, word.limits)
-					binary.LittleEndian.PutUint64(pairs[8*k:], w*10+w>>8)
-				}
-			}
-			y := uint32(pairs[s.pairs.century])*100 + uint32(pairs[s.pairs.year])
-			if len(extras) > 0 {
-				y += s.yearBase
-				y += 100 * uint32(bit(y < s.firstYear))
-			}
-			year := c.years[y%uint32(len(c.years))]
-			month, day := c.months[year&3][pairs[s.pairs.month]], uint16(pairs[s.pairs.day])
-			var clock int64
-			if len(extras) > 0 {
-				if s.hasDayOfYear && month.length != 0 {
-					day = uint16(pairs[s.pairs.dayOfYear[0]])/10*100 + uint16(pairs[s.pairs.dayOfYear[1]])
-					month.length = 365 + uint16(year&1)
-				}
-				hour, minute, second := int64(pairs[s.pairs.hour]), int64(pairs[s.pairs.minute]), int64(pairs[s.pairs.second])
-				wrong |= uint64((23-hour)|(59-minute)|(59-second)) >> 63
-				f := &s.pairs.fraction
-				clock = ((hour*60+minute)*60+second)*1e6 + int64(pairs[f[0]])*1e4 + int64(pairs[f[1]])*100 + int64(pairs[f[2]])
-			}
-			if wrong == 0 && day-1 < month.length {
-				ints[row] = (int64(year>>2)+int64(month.before+day))*s.unit + clock
-				continue
-			}
+func (s *dateShape) read(ints []int64, cells []string, sel, rest []int32, store bool) []int32 {
+	run := s.readRun
+	if s.plain && s.width >= 8 && s.firstYear == 0 && s.unit == 1 {
+		plain := readPlainDates[no, yes]
+		if dense := isDense(sel); dense && store {
+			plain = readPlainDates[yes, yes]
+		} else if dense {
+			plain = readPlainDates[yes, no]
 		}
-		rest[passed] = row
-		passed++
+		run = func(ints []int64, cells []string, sel []int32) int { return plain(s, ints, cells, sel) }
 	}
-	return rest[:passed]
+	return inRuns(sel, rest, func(sel []int32) int { return run(ints, cells, sel) })
 }
 
-// digitPairs holds 00 to 99 as two digits each, the first in the low byte.
-var digitPairs = func() (pairs [128]uint16) {
-	for v := range uint16(100) {
-		pairs[v] = v/10 | v%10<<8
+// readPlainDates is readRun for plain dates that fill a word and have a whole year.
+func readPlainDates[Dense, Store choice](s *dateShape, ints []int64, cells []string, sel []int32) int {
+	var dense Dense
+	var store Store
+	var pairs [258]byte // as large as a byte can index, which spares the checks
+	pairs[oneAt+1] = 1
+	c, first, second, at, width, n := theCalendar(), s.words[0], s.words[1], s.pairs, s.width, len(sel)
+	if len(dense) > 0 {
+		ints, cells = ints[sel[0]:], cells[sel[0]:][:n]
 	}
-	return pairs
-}()
+	ints = ints[:len(cells)]
+	for i := range n {
+		row := i
+		if len(dense) == 0 {
+			row = int(sel[i])
+		}
+		cell := cells[row]
+		if len(cell) != width {
+			return i
+		}
+		a, b := raw.Word(cell, 0)^first.template, raw.Word(cell, second.at)^second.template
+		if (a+first.limits|a|(b+second.limits)|b)&highBits != 0 {
+			return i
+		}
+		// One multiplication makes the pairs, each a byte later than readRun has it.
+		binary.LittleEndian.PutUint64(pairs[:], a*(10<<8+1))
+		binary.LittleEndian.PutUint64(pairs[8:], b*(10<<8+1))
+		year, month := c.find(uint32(pairs[1:][at.century])*100+uint32(pairs[1:][at.year]), pairs[1:][at.month])
+		day := pairs[1:][at.day]
+		if day-1 >= byte(month) {
+			return i
+		}
+		if len(store) > 0 {
+			ints[row] = int64(year>>yearShift + int32(month>>8) + int32(day))
+		}
+	}
+	return n
+}
+
+// readRun reads dates up to the first that it cannot, and returns how many it read.
+func (s *dateShape) readRun(ints []int64, cells []string, sel []int32) int {
+	var pairs [256]byte
+	pairs[oneAt] = 1
+	c, at := theCalendar(), s.pairs
+	for i, row := range sel {
+		cell := cells[row]
+		if len(cell) != s.width || s.width < 8 && !raw.CanLoad(cell, 8) {
+			return i
+		}
+		for k := range s.words[:s.count] {
+			word := &s.words[k]
+			w := (raw.Word(cell, word.at) ^ word.template) & word.keep
+			if exceeding(w, word.limits) != 0 {
+				return i
+			}
+			binary.LittleEndian.PutUint64(pairs[8*k:], w*10+w>>8)
+		}
+		y := uint32(pairs[at.century])*100 + uint32(pairs[at.year]) + s.yearBase
+		year, month := c.find(y+100*uint32(bit(y < s.firstYear)), pairs[at.month])
+		day, lastDay := uint32(pairs[at.day]), month&0xFF
+		if s.hasDayOfYear && lastDay != 0 {
+			day, lastDay = uint32(pairs[at.dayOfYear[0]])/10*100+uint32(pairs[at.dayOfYear[1]]), 365+uint32(year)/leapRow&1
+		}
+		hour, minute, second := int64(pairs[at.hour]), int64(pairs[at.minute]), int64(pairs[at.second])
+		if day-1 >= lastDay || hour > 23 || minute > 59 || second > 59 {
+			return i
+		}
+		fraction := int64(pairs[at.fraction[0]])*1e4 + int64(pairs[at.fraction[1]])*100 + int64(pairs[at.fraction[2]])
+		ints[row] = int64(year>>yearShift+int32(month>>8+day))*s.unit + ((hour*60+minute)*60+second)*datetime.MicrosPerSecond + fraction
+	}
+	return len(sel)
+}
 
 // write spells dates in the shape's character set. It needs room for them all and dateBuffer more.
 func (s *dateShape) write(cells []string, values []int64, sel, rest []int32, room []byte) []int32 {
 	at, zero, width, passed := s.text, s.zero, s.width, 0
+	q := theQuads()
 	for _, row := range sel {
 		days, clock := values[row], int64(0)
 		if !s.safe.holds(days) {
@@ -272,7 +305,7 @@ func (s *dateShape) write(cells []string, values []int64, sel, rest []int32, roo
 		putPair(slot, at.minute, seconds/60%60, zero)
 		putPair(slot, at.second, seconds%60, zero)
 		if s.fractionDigits > 0 {
-			digits := digitsOfValue(uint64(clock) % datetime.MicrosPerSecond * uint64(decimal.Pow10[2]))
+			digits := q.digits(uint64(clock) % datetime.MicrosPerSecond * 100)
 			for k := range s.fractionDigits {
 				slot[int(at.fraction[0])+k] |= byte(digits >> (8 * k))
 			}
@@ -285,15 +318,54 @@ func putPair(slot *[dateBuffer]byte, at uint8, v uint32, zero uint16) {
 	binary.LittleEndian.PutUint16(slot[at:], digitPairs[v%128]|zero)
 }
 
+// dayTexts holds the text of the dates from 1900 to 2079, a page of them at a time as they are met.
+type dayTexts []string
+
+const dayPages, daysInPage = 256, 256
+
+// lookUp is dateShape.write for a date with a whole year. The cells point into the pages.
+func (d *dayTexts) lookUp(s *dateShape, cells []string, days []int64, sel, rest []int32) []int32 {
+	if *d == nil {
+		*d = make(dayTexts, dayPages)
+	}
+	pages, width := (*[dayPages]string)(*d), uint64(s.width)
+	return inRuns(sel, rest, func(sel []int32) int {
+		for i, row := range sel {
+			day := uint64(days[row])
+			if day >= dayPages*daysInPage {
+				return i
+			}
+			page := &pages[day/daysInPage]
+			if *page == "" {
+				*page = s.spellPage(int64(day / daysInPage * daysInPage))
+			}
+			cells[row] = (*page)[day%daysInPage*width:][:width]
+		}
+		return len(sel)
+	})
+}
+
+func (s *dateShape) spellPage(first int64) string {
+	var days [daysInPage]int64
+	var cells [daysInPage]string
+	for i := range days {
+		days[i] = first + int64(i)
+	}
+	room := make([]byte, daysInPage*s.width+dateBuffer)
+	s.write(cells[:], days[:], batch.All(daysInPage), nil, room)
+	return raw.String(room)
+}
+
 // spellDigits writes numbers as text of one width, up to 16, for a dateShape to
 // read. One that is negative or too long becomes empty text. It needs 16 bytes of room for each.
 func spellDigits(texts []string, ints []int64, sel []int32, width int, room []byte) {
 	const zeros = '0' * eachByte
+	q := theQuads()
 	for _, row := range sel {
 		texts[row] = ""
 		if v := uint64(ints[row]); v < uint64(decimal.Pow10[width]) {
-			binary.LittleEndian.PutUint64(room, digitsOfValue(v/1e8)|zeros)
-			binary.LittleEndian.PutUint64(room[8:], digitsOfValue(v%1e8)|zeros)
+			binary.LittleEndian.PutUint64(room, q.digits(v/1e8)|zeros)
+			binary.LittleEndian.PutUint64(room[8:], q.digits(v%1e8)|zeros)
 			texts[row], room = raw.String(room[16-width:16]), room[16:]
 		}
 	}

@@ -53,14 +53,6 @@ func newField(f *dml.Field) field {
 	return s
 }
 
-// CheckMarker reports a NULL marker that its field cannot hold.
-func CheckMarker(f *dml.Field) error {
-	if m := newField(f).null; m != nil {
-		return m.err
-	}
-	return nil
-}
-
 func (f *field) resolveMarker(declared *dml.Marker) *marker {
 	m, t := &marker{text: declared.Text}, f.t
 	var bytes []byte
@@ -96,14 +88,15 @@ func (f *field) textMarker(m *marker, isNumber bool) ([]byte, error) {
 
 // byteMarker pads with blanks, except that low or high values fill the field.
 func (f *field) byteMarker(text string) ([]byte, error) {
-	bytes := []byte(strings.TrimRight(text, " "))
 	switch {
-	case f.fixed && len(text) <= f.t.Extent.Fixed && text != "" && (strings.Trim(text, "\x00") == "" || strings.Trim(text, "\xff") == ""):
+	case strings.Trim(text, " ") == "":
+		text = ""
+	case f.fixed && len(text) <= f.t.Extent.Fixed && (text[0] == 0 || text[0] == 0xFF) && strings.Count(text, text[:1]) == len(text):
 		return []byte(strings.Repeat(text[:1], f.t.Extent.Fixed)), nil
 	case f.t.Storage == dml.Zoned && utf8.ValidString(text):
 		return f.appendText(nil, text)
 	}
-	return f.padRight(bytes, 0)
+	return f.padRight([]byte(text), 0)
 }
 
 func (f *field) numberMarker(m *marker) ([]byte, error) {
@@ -113,7 +106,7 @@ func (f *field) numberMarker(m *marker) ([]byte, error) {
 	}
 	t := f.t
 	if t.Kind == dml.Real {
-		return appendReal(nil, t, d.Float64())
+		return appendRealBytes(nil, t, d.Float64())
 	}
 	if f.digits != nil {
 		t = f.digits

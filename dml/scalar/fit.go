@@ -152,6 +152,9 @@ func fitTexts(dst, src *batch.Column, sel []int32, cut bool, arena *batch.Arena,
 		}
 		return failures
 	}
+	if sameKind && fixed && t.Kind == dml.String && t.Charset.Unit() == 1 && t.MaxLength == 0 {
+		sel = padStrings(dst.Strs, src.Strs, sel, t, arena)
+	}
 	for _, row := range sel {
 		text := src.Strs[row]
 		var err error

@@ -13,8 +13,8 @@ import (
 // mostWordPlaces is the most places that keep a number's point in its last word.
 const mostWordPlaces = 7
 
-// textShape describes the text numbers that the kernels take: up to 16
-// characters, which are digits, perhaps a leading minus, and perhaps a point.
+// textShape describes the text numbers that the kernels take: digits,
+// perhaps a leading minus, and perhaps a point.
 type textShape struct {
 	zeros  uint64 // the character 0 in every byte
 	minus  uint64 // XOR zero; no byte matches it for an unsigned type
@@ -28,11 +28,8 @@ type textShape struct {
 
 // newTextShape returns nil if no kernel suits the type.
 func newTextShape(t *dml.Type) *textShape {
-	point, most := pointOf(t), mostWordPlaces
-	if t.ImpliedPoint {
-		most = decimal.MaxNarrowScale
-	}
-	if t.Charset.Unit() != 1 || len(point) != 1 || point[0] >= 0x80 || t.Scale < 0 || t.Scale > most {
+	point := pointOf(t)
+	if t.Charset.Unit() != 1 || len(point) != 1 || point[0] >= 0x80 || t.Scale < 0 || t.Scale > decimal.MaxNarrowScale {
 		return nil
 	}
 	zero := glyph(t.Charset, '0')
@@ -53,7 +50,7 @@ func newTextShape(t *dml.Type) *textShape {
 
 func (s *textShape) expect(places int) {
 	s.places, s.pointInPlace, s.limits, s.beforePoint, s.headWeight = places, 0, overNine, 0, 1e8
-	if places > 0 {
+	if places > 0 && places <= mostWordPlaces {
 		unit := uint64(1) << (8 * (mostWordPlaces - places))
 		s.pointInPlace, s.limits, s.beforePoint, s.headWeight = s.point*unit, overNine+9*unit, unit-1, 1e7
 	}
@@ -62,7 +59,7 @@ func (s *textShape) expect(places int) {
 // placesOf guesses from one cell the places of a column with no declared scale.
 func (s *textShape) placesOf(cell string) int {
 	at := strings.LastIndexByte(cell, byte(s.point^s.zeros))
-	if places := len(cell) - 1 - at; at >= 0 && places <= mostWordPlaces {
+	if places := len(cell) - 1 - at; at >= 0 && places <= decimal.MaxNarrowScale {
 		return places
 	}
 	return 0
@@ -96,24 +93,63 @@ type textKernel func(s *textShape, ints []int64, cells []string, sel, rest []int
 
 // The kernels, from the quickest to the most tolerant.
 var (
-	readingKernels  = [...]textKernel{readShort[no, yes], readShort[yes, yes], readLong[yes], readAnyPlaces}
-	checkingKernels = [...]textKernel{readShort[no, no], readShort[yes, no], readLong[no], readAnyPlaces}
+	readingKernels  = [...]textKernel{readPlain[yes], readShort[yes], readLong[yes], readAnyPlaces, readBytewise}
+	checkingKernels = [...]textKernel{readPlain[no], readShort[no], readLong[no], readAnyPlaces, readBytewise}
 )
 
+// anyPlacesKernel is the last one worth starting with: rows that it passes over may just be bad.
+const anyPlacesKernel = 3
+
+// readPlain takes up to 8 characters with the expected places and no sign.
+func readPlain[Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	if !isDense(sel) {
+		return readShort[Store](s, ints, cells, sel, rest)
+	}
+	return inRuns(sel, rest, func(sel []int32) int {
+		ints, cells := ints[sel[0]:], cells[sel[0]:][:len(sel)]
+		if s.places == 0 {
+			return readPlainRun[no, Store](s, ints, cells)
+		}
+		return readPlainRun[yes, Store](s, ints, cells)
+	})
+}
+
+func readPlainRun[Point, Store choice](s *textShape, ints []int64, cells []string) int {
+	var point Point
+	var store Store
+	shape := *s
+	ints = ints[:len(cells)]
+	for i, cell := range cells {
+		if !raw.CanLoad(cell, 8) {
+			return i
+		}
+		w := (raw.Word(cell, 0) ^ shape.zeros) * toTheEnd[(len(cell)-1)&7]
+		if len(point) > 0 {
+			w ^= shape.pointInPlace
+		}
+		if exceeding(w, shape.limits) != 0 {
+			return i
+		}
+		if len(store) > 0 {
+			if len(point) > 0 {
+				w += w & shape.beforePoint * 0xFF // moves the digits before the point up over it
+			}
+			ints[i] = int64(valueOfDigits(w))
+		}
+	}
+	return len(cells)
+}
+
 // readShort takes up to 8 characters with the expected places.
-func readShort[Signed, Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
-	var signed Signed
+func readShort[Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
 	var store Store
 	shape, passed := *s, 0
 	ints = ints[:len(cells)]
 	for _, row := range sel {
 		if cell := cells[row]; raw.CanLoad(cell, 8) {
-			w, negative := raw.Word(cell, 0)^shape.zeros, uint64(0)
-			if len(signed) > 0 {
-				w, negative = shape.cutMinus(w)
-			}
-			w = w<<(uint(-8*len(cell))&63) ^ shape.pointInPlace
-			if exceeding(w, shape.limits) == 0 && (len(signed) == 0 || uint64(len(cell)) > negative) {
+			w, negative := shape.cutMinus(raw.Word(cell, 0) ^ shape.zeros)
+			w = w*toTheEnd[(len(cell)-1)&7] ^ shape.pointInPlace
+			if exceeding(w, shape.limits) == 0 && uint64(len(cell)) > negative {
 				if len(store) > 0 {
 					ints[row] = withSign(valueOfDigits(w+w&shape.beforePoint*0xFF), negative)
 				}
@@ -178,6 +214,35 @@ func readAnyPlaces(s *textShape, ints []int64, cells []string, sel, rest []int32
 	return rest[:passed]
 }
 
+// readBytewise takes up to 18 digits with at most the expected places. It alone can expect more than mostWordPlaces.
+func readBytewise(s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	return inRuns(sel, rest, func(sel []int32) int {
+		for i, row := range sel {
+			cell := cells[row]
+			negative := bit(cell != "" && uint64(cell[0]^byte(s.zeros)) == s.minus)
+			v, whole := s.accumulate(0, cell[negative:])
+			fraction, places := cell[int(negative)+whole:], 0
+			if fraction != "" && s.places > 0 && fraction[0] == byte(s.point^s.zeros) {
+				v, places = s.accumulate(v, fraction[1:])
+				fraction = fraction[1+places:]
+			}
+			if fraction != "" || whole+places == 0 || places > s.places || whole+s.places > decimal.MaxNarrowScale {
+				return i
+			}
+			ints[row] = withSign(v*uint64(decimal.Pow10[s.places-places]), negative)
+		}
+		return len(sel)
+	})
+}
+
+// accumulate appends to v the digits that start a text, and counts them.
+func (s *textShape) accumulate(v uint64, text string) (_ uint64, n int) {
+	for zero := byte(s.zeros); n < len(text) && text[n]^zero <= 9; n++ {
+		v = v*10 + uint64(text[n]^zero)
+	}
+	return v, n
+}
+
 // numberSlot is the room that writeNumbers takes for each value. The digits end at its end.
 const numberSlot = 24
 
@@ -190,53 +255,61 @@ type numberStyle struct {
 }
 
 // writeNumbers spells values of up to 16 digits in ASCII, with no padding. With
-// Trim it drops the zeros that end a fraction.
-func writeNumbers[Trim choice](style numberStyle, cells []string, ints []int64, sel, rest []int32, room []byte) []int32 {
-	const zeros = '0' * eachByte
-	var trim Trim
-	var hasPoint int
-	var point, whole uint64
-	fraction := ^uint64(0)
-	if style.places > 0 {
-		unit := uint64(1) << (8 * (mostWordPlaces - style.places))
-		hasPoint, point, whole, fraction = 1, uint64(style.point)*unit, unit-1, -(unit << 8)
+// trim it drops the zeros that end a fraction.
+func writeNumbers(style numberStyle, trim bool, cells []string, ints []int64, sel, rest []int32, room []byte) []int32 {
+	run := writeNumberRun[yes, no]
+	if style.places == 0 {
+		run = writeNumberRun[no, no]
+	} else if trim {
+		run = writeNumberRun[yes, yes]
 	}
-	// A bit in the units digit stops the count of leading zeros there.
+	slots := raw.Slice[[numberSlot]byte](room)
+	return inRuns(sel, rest, func(sel []int32) int {
+		taken := run(style, cells, ints, sel, slots)
+		slots = slots[taken:]
+		return taken
+	})
+}
+
+func writeNumberRun[Point, Trim choice](style numberStyle, cells []string, ints []int64, sel []int32, slots [][numberSlot]byte) int {
+	const zeros = '0' * eachByte
+	var point Point
+	var trim Trim
+	// A bit in the units digit stops the counts of zeros there. The point then takes that digit's byte.
 	units := uint64(1) << (8 * (mostWordPlaces - style.places))
-	passed := 0
-	for _, row := range sel {
+	pointInPlace, whole, fraction := uint64(style.point)*units, units-1, -(units << 8)
+	q, extent := theQuads(), uint64(style.safe.most-style.safe.least)
+	slots = slots[:len(sel)]
+	for i, row := range sel {
 		v := ints[row]
-		if !style.safe.holds(v) {
-			rest[passed] = row
-			passed++
-			continue
+		if uint64(v-style.safe.least) > extent {
+			return i
 		}
-		slot := (*[numberSlot]byte)(room)
-		room = room[numberSlot:]
-		sign := v >> 63
+		slot, sign := &slots[i], v>>63
 		magnitude := uint64((v ^ sign - sign) * style.factor)
 		var tail uint64
 		var start int
 		if magnitude < 1e8 {
-			tail = digitsOfValue(magnitude)
-			start = 16 + bits.TrailingZeros64(tail|units)>>3
+			tail = q.digits(magnitude)
+			start = 16 - len(point) + bits.TrailingZeros64(tail|units|1<<56)>>3&7
 		} else {
-			head := digitsOfValue(magnitude / 1e8)
-			tail = digitsOfValue(magnitude % 1e8)
-			start = 8 + bits.TrailingZeros64(head|1<<56)>>3
-			binary.LittleEndian.PutUint64(slot[8-hasPoint&1:], head|zeros)
+			head := q.digits(magnitude / 1e8)
+			tail = q.digits(magnitude % 1e8)
+			start = 8 - len(point) + bits.TrailingZeros64(head|1<<56)>>3&7
+			binary.LittleEndian.PutUint64(slot[8-len(point):], head|zeros)
 		}
 		end := numberSlot
 		if len(trim) > 0 {
 			dropped := bits.LeadingZeros64(tail|units<<7) >> 3
-			end -= dropped + int(bit(dropped == style.places))&hasPoint
+			end -= dropped + int(bit(dropped == style.places))
 		}
-		tail |= zeros
-		slot[16-hasPoint&1] = byte(tail)
-		binary.LittleEndian.PutUint64(slot[16:], tail&fraction|point|tail>>8&whole)
-		start -= hasPoint
+		if tail |= zeros; len(point) > 0 {
+			slot[15] = byte(tail)
+			tail = tail&fraction | pointInPlace | tail>>8&whole
+		}
+		binary.LittleEndian.PutUint64(slot[16:], tail)
 		slot[start-1] = '-'
-		cells[row] = raw.String(slot[start+int(sign) : end])
+		cells[row] = raw.String(slot[:end])[start+int(sign):]
 	}
-	return rest[:passed]
+	return len(sel)
 }

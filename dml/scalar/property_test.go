@@ -175,10 +175,46 @@ func TestKernelsAgreeWithTheGeneralRoutines(t *testing.T) {
 	}
 }
 
+func TestStringsReadBackAsTheyWereAssigned(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, set := range []string{"utf8", "ascii", "ebcdic", "iso_8859_1", "unicode", "shift_jis", "euc_jis"} {
+		for _, size := range []string{"2", "12", "40", `"|"`} {
+			f, arena := declare(t, set+" string("+size+")"), new(batch.Arena)
+			src, fitted := batch.NewColumn(dml.AnyString), batch.NewColumn(f.Type)
+			src.Reset(rows)
+			for row := range rows {
+				alphabet := []rune([]string{"aZ9 ", "ab é", "a 表😀"}[r.IntN(3)])
+				for range r.IntN(1 + r.IntN(45)) {
+					src.Strs[row] += string(alphabet[r.IntN(len(alphabet))])
+				}
+			}
+			sel := randomSelection(r)
+			failures := Fit(fitted, src, rows, sel, false, arena, nil)
+			writer := NewWriter(f)
+			direct, refused := writer.Write(nil, src, sel, arena, nil)
+			if sel = batch.Without(nil, sel, failures); len(sel) == 0 || len(refused) != len(failures) {
+				t.Fatalf("%v: Fit refused %v, and Write %v", f.Type, failures, refused)
+			}
+			cells, failures := writer.Write(nil, fitted, sel, arena, nil)
+			back := batch.NewColumn(f.Type)
+			back.Strs = slices.Clone(cells)
+			if bad := NewReader(f).Read(back, rows, sel, back.Strs, ReadOptions{Use: batch.Value}, arena, nil); len(bad)+len(failures) > 0 {
+				t.Fatalf("%v: %v, %v", f.Type, failures, bad)
+			}
+			for _, row := range sel {
+				if cells[row] != direct[row] || back.Strs[row] != fitted.Strs[row] || writer.fixed && len(cells[row]) != f.Type.Extent.Fixed ||
+					strings.TrimRight(back.Strs[row], " ") != strings.TrimRight(src.Strs[row], " ") {
+					t.Fatalf("%v: %q became %q, was written %q or %q, and read as %q", f.Type, src.Strs[row], fitted.Strs[row], cells[row], direct[row], back.Strs[row])
+				}
+			}
+		}
+	}
+}
+
 // A kernel that took nothing would pass the test above.
 func TestKernelsTakeTheUsualValues(t *testing.T) {
 	for declaration, cell := range map[string]string{
-		`decimal(",")`: "-123456789.125", `decimal(",".2)`: "3.5", `decimal(12.2)`: "      -12.50", `decimal(20,2)`: "00000000000000001250",
+		`decimal(",")`: "-123456789.125", `decimal(",".2)`: "3.5", `decimal(",".9)`: "-123456789.123456789", `decimal(12.2)`: "      -12.50", `decimal(20,2)`: "00000000000000001250",
 		`ebcdic decimal(3)`: "\x40\xF1\xF2", `decimal(11,2, zoned)`: "0000001234N", `packed decimal(17,2)`: "\x12\x34\x56\x78\x90\x12\x34\x56\x7D",
 		`date("DD/MM/YYYY")`: "29/02/2024", `date("YYYYDDD", packed)`: "\x20\x24\x36\x6C", `datetime("YYYY-MM-DD HH24:MI:SS.NNN")`: "2026-07-04 23:59:59.999",
 	} {

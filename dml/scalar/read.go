@@ -82,7 +82,7 @@ func (r *Reader) Read(dst *batch.Column, n int, sel []int32, cells []string, opt
 	case r.t.Kind == dml.Real:
 		bad = r.readReals(dst, present, cells, bad)
 	case isDate(r.t):
-		bad = r.readDates(dst, present, cells, bad)
+		bad = r.readDates(dst, present, cells, opts.Use != batch.Unused, bad)
 	default:
 		bad = r.readNumbers(dst, present, cells, opts.Use != batch.Unused, bad)
 	}
@@ -180,6 +180,9 @@ func (r *Reader) readText(dst *batch.Column, sel []int32, cells []string, opts R
 	if r.needsNoDecoding(opts) {
 		return bad
 	}
+	if keep && set.IsEBCDIC() {
+		sel = translateCells(dst.Strs, sel, r.rest, set.Table(), arena)
+	}
 	asciiBased := set.ASCIIBased()
 	for _, row := range sel {
 		cell, wrong := cells[row], -1
@@ -212,11 +215,10 @@ func (r *Reader) decode(cell string) (text string, ok bool) {
 	return raw.String(r.room), wrong < 0
 }
 
-// value is what the general routine makes of a cell. The type's kind picks the field.
+// value is what the general routine makes of a number or a date.
 type value struct {
 	null   bool
 	number decimal.Decimal
-	real   float64
 	date   int64
 }
 
@@ -229,7 +231,7 @@ func (r *Reader) parse(cell string) (v value, err error) {
 	case r.isMarker(text):
 		return value{null: true}, nil
 	case t.Kind == dml.Real:
-		v.real, err = parseReal(t, text)
+		_, err = parseReal(t, cell)
 		return v, err
 	case isDate(t) && r.digits == nil:
 		v.date, err = r.parseTextDate(text)
@@ -261,17 +263,19 @@ func (r *Reader) parseRow(dst *batch.Column, row int32, cell string, bad *[]int3
 
 func (r *Reader) readReals(dst *batch.Column, sel []int32, cells []string, bad []int32) []int32 {
 	for _, row := range sel {
-		v, _ := r.parseRow(dst, row, cells[row], &bad)
-		dst.Reals[row] = v.real
+		var err error
+		if dst.Reals[row], err = parseReal(r.t, cells[row]); err != nil {
+			bad = append(bad, row)
+		}
 	}
 	return bad
 }
 
-func (r *Reader) readDates(dst *batch.Column, sel []int32, cells []string, bad []int32) []int32 {
+func (r *Reader) readDates(dst *batch.Column, sel []int32, cells []string, store bool, bad []int32) []int32 {
 	rest := sel
 	switch {
 	case r.date != nil && r.digits == nil:
-		rest = r.date.read(dst.Ints, cells, sel, r.rest)
+		rest = r.date.read(dst.Ints, cells, sel, r.rest, store)
 	case r.date != nil && r.stored != nil:
 		rest = r.readStoredDates(dst.Ints, sel, cells)
 	}
@@ -298,7 +302,7 @@ func (r *Reader) readStoredDates(ints []int64, sel []int32, cells []string) (res
 	}
 	r.texts, r.room = batch.Sized(r.texts, len(cells)), batch.Sized(r.room, 16*len(sel))
 	spellDigits(r.texts, ints, sel, r.digits.Digits, r.room)
-	return r.date.read(ints, r.texts, sel, r.rest)
+	return r.date.read(ints, r.texts, sel, r.rest, true)
 }
 
 func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, store bool, bad []int32) []int32 {
@@ -318,6 +322,10 @@ func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, sto
 			texts = r.texts
 			r.text.trim(texts, cells, sel)
 		}
+		const retryEvery = 64
+		if r.batches++; r.batches%retryEvery == 0 {
+			r.firstKernel = 0
+		}
 		if !declared {
 			dst.Scale = r.text.placesOf(texts[sel[0]])
 			r.text.expect(dst.Scale)
@@ -334,12 +342,12 @@ func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, sto
 		if present && store {
 			setNumber(dst, row, v.number)
 		} else if present && !declared {
-			dst.Scale = max(dst.Scale, min(v.number.Places(), mostWordPlaces))
+			dst.Scale = max(dst.Scale, min(v.number.Places(), decimal.MaxNarrowScale))
 		}
 		// Where the first cell had too few places, the kernel can now take more.
-		if r.text != nil && !declared && !dst.Wide && dst.Scale > r.text.places && dst.Scale <= mostWordPlaces {
+		if r.text != nil && !declared && !dst.Wide && dst.Scale > r.text.places {
 			r.text.expect(dst.Scale)
-			rest = readAnyPlaces(r.text, dst.Ints, texts, rest, rest)
+			rest = r.runTextKernels(dst.Ints, texts, rest, store)
 		}
 	}
 	if store && r.null != nil && r.null.byValue {
@@ -350,18 +358,18 @@ func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, sto
 
 // runTextKernels hands the rows from one kernel to the next, and returns those that none took.
 func (r *Reader) runTextKernels(ints []int64, cells []string, sel []int32, store bool) []int32 {
-	const retryEvery, tolerated = 64, 16
+	const tolerated = 16
 	kernels := &readingKernels
 	if !store {
 		kernels = &checkingKernels
 	}
-	if r.batches++; r.batches%retryEvery == 0 {
-		r.firstKernel = 0
+	rest, first := sel, r.firstKernel
+	if r.text.places > mostWordPlaces {
+		first = len(kernels) - 1
 	}
-	rest := sel
-	for k := r.firstKernel; k < len(kernels) && len(rest) > 0; k++ {
+	for k := first; k < len(kernels) && len(rest) > 0; k++ {
 		rest = kernels[k](r.text, ints, cells, rest, r.rest[:len(rest)])
-		if len(rest) > 1+len(sel)/tolerated && k+1 < len(kernels) {
+		if len(rest) > 1+len(sel)/tolerated && k < anyPlacesKernel {
 			r.firstKernel = k + 1
 		}
 	}

@@ -3,17 +3,13 @@ package scalar
 import (
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/raw"
 )
 
-// parseReal reads an IEEE or IBM real, or one in characters, given as UTF-8.
+// parseReal reads an IEEE or IBM real.
 func parseReal(t *dml.Type, cell string) (float64, error) {
-	if t.Storage == dml.Text {
-		return parseTextReal(cell)
-	}
 	if len(cell) != t.Extent.Fixed {
 		return 0, errWidth
 	}
@@ -25,17 +21,6 @@ func parseReal(t *dml.Type, cell string) (float64, error) {
 		return float64(math.Float32frombits(uint32(word))), nil
 	}
 	return math.Float64frombits(word), nil
-}
-
-func parseTextReal(text string) (float64, error) {
-	if text = strings.Trim(text, " "); text == "" {
-		return 0, errBlank
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || strings.ContainsAny(text, "xX_") { // ParseFloat also takes Go's hexadecimal
-		return 0, errNotNumber
-	}
-	return f, nil
 }
 
 // An IBM real is a sign, a power of 16 in excess 64, and a fraction. The short form lacks the last four bytes.
@@ -79,7 +64,7 @@ func fitReal(t *dml.Type, f float64) (float64, error) {
 	case t.Storage == dml.IBMFloat:
 		word, err := toIBM(f, t.Extent.Fixed)
 		return fromIBM(word), err
-	case t.Storage == dml.Text || t.Extent.Fixed != 4:
+	case t.Extent.Fixed != 4:
 		return f, nil
 	case math.IsInf(float64(float32(f)), 0) && !math.IsInf(f, 0):
 		return 0, errRange
@@ -87,15 +72,12 @@ func fitReal(t *dml.Type, f float64) (float64, error) {
 	return float64(float32(f)), nil
 }
 
-// appendReal appends a real's bytes or, for Text storage, its UTF-8.
-func appendReal(dst []byte, t *dml.Type, f float64) ([]byte, error) {
+func appendRealBytes(dst []byte, t *dml.Type, f float64) ([]byte, error) {
 	f, err := fitReal(t, f)
 	word := math.Float64bits(f)
 	switch {
 	case err != nil:
 		return dst, err
-	case t.Storage == dml.Text:
-		return AppendReal(dst, f, 64), nil
 	case t.Storage == dml.IBMFloat:
 		word, err = toIBM(f, t.Extent.Fixed)
 		word >>= 64 - 8*t.Extent.Fixed

@@ -124,6 +124,7 @@ func TestRead(t *testing.T) {
 		{`ebcdic packed decimal(3) = NULL("\x40\x40")`, "\x40\x40", "NULL"},
 		{`packed decimal(3) = NULL("\0")`, "\x00\x00", "NULL"},
 		{`integer(2) = NULL("\x00\x20")`, "\x00\x20", "NULL"},
+		{`packed decimal(3) = NULL("\xFF")`, "\xFF\xFF", "NULL"},
 		{`integer(4) = NULL(-1)`, "\xFF\xFF\xFF\xFF", "NULL"},
 	}) {
 		f := declare(t, c[0])

@@ -204,7 +204,7 @@ func (s *storedShape) canWrite() bool {
 // write is writeNumbers for stored numbers. Zoned and packed ones must be under 10^15.
 func (s *storedShape) write(style numberStyle, cells []string, ints []int64, sel, rest []int32, room []byte) []int32 {
 	storage, stripped, passed := s.t.Storage, s.t.Sign == dml.SignStripped, 0
-	start := storedSlot - s.width
+	start, q := storedSlot-s.width, theQuads()
 	for _, row := range sel {
 		v := ints[row]
 		if !style.safe.holds(v) {
@@ -227,9 +227,9 @@ func (s *storedShape) write(style numberStyle, cells []string, ints []int64, sel
 		magnitude := uint64(withSign(uint64(v), negative))
 		var head uint64
 		if magnitude >= 1e8 {
-			head, magnitude = digitsOfValue(magnitude/1e8), magnitude%1e8
+			head, magnitude = q.digits(magnitude/1e8), magnitude%1e8
 		}
-		tail := digitsOfValue(magnitude)
+		tail := q.digits(magnitude)
 		if storage == dml.Zoned {
 			binary.LittleEndian.PutUint64(slot[:], head|s.zeros)
 			binary.LittleEndian.PutUint64(slot[8:], tail|s.zeros)

@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/weir/weir/dml/raw"
 )
@@ -24,6 +25,22 @@ type (
 	choice interface{ yes | no }
 )
 
+// inRuns gives a kernel's contract to a loop that stops at the first row it cannot
+// take, and returns how many it took. Such a loop has less to keep in registers.
+func inRuns(sel, rest []int32, run func(sel []int32) (taken int)) []int32 {
+	passed := 0
+	for len(sel) > 0 {
+		if sel = sel[run(sel):]; len(sel) > 0 {
+			rest[passed], sel = sel[0], sel[1:]
+			passed++
+		}
+	}
+	return rest[:passed]
+}
+
+// isDense reports whether a selection has no gaps.
+func isDense(sel []int32) bool { return len(sel) > 0 && int(sel[len(sel)-1]-sel[0]) == len(sel)-1 }
+
 func bit(b bool) uint64 {
 	if b {
 		return 1
@@ -45,21 +62,39 @@ func valueOfDigits(w uint64) uint64 {
 	return w * (10000<<32 + 1) >> 32
 }
 
-// digitsOfValue undoes valueOfDigits, for v under 10^8.
-func digitsOfValue(v uint64) uint64 {
+// quads holds the four digits of each number under 10^4. Its length spares a check of the index.
+type quads [1 << 14]uint32
+
+var theQuads = sync.OnceValue(func() *quads {
+	q := new(quads)
+	for v := range 10000 {
+		q[v] = uint32(digitPairs[v/100]) | uint32(digitPairs[v%100])<<16
+	}
+	return q
+})
+
+// digits undoes valueOfDigits, for v under 10^8.
+func (q *quads) digits(v uint64) uint64 {
 	high := v * 109951163 >> 40 // v / 10000
-	w := high | (v-high*10000)<<32
-	high = w * 5243 >> 19 & 0x0000007F0000007F // each half / 100
-	w = high | (w-high*100)<<16
-	high = w * 103 >> 10 & 0x000F000F000F000F // each quarter / 10
-	return high | (w-high*10)<<8
+	return uint64(q[high%uint64(len(q))]) | uint64(q[(v-high*10000)%uint64(len(q))])<<32
 }
+
+// digitPairs holds 00 to 99 as two digits each.
+var digitPairs = func() (pairs [128]uint16) {
+	for v := range uint16(100) {
+		pairs[v] = v/10 | v%10<<8
+	}
+	return pairs
+}()
+
+// toTheEnd[n-1] is the factor that moves a word's first n bytes to its end.
+var toTheEnd = [8]uint64{1 << 56, 1 << 48, 1 << 40, 1 << 32, 1 << 24, 1 << 16, 1 << 8, 1}
 
 // alignRight moves the n bytes, 1 to 16, that start two words to their end, with zeros before them.
 func alignRight(first, second uint64, n int) (head, tail uint64) {
-	shift := uint(-8*n) & 63
-	head = first << shift
-	tail = second<<shift | first>>1>>(63-shift)
+	factor := toTheEnd[(n-1)&7]
+	tail, head = bits.Mul64(first, factor)
+	tail += second * factor
 	if n <= 8 {
 		head, tail = 0, head
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/decimal"
-	"github.com/weir/weir/dml/raw"
 )
 
 // Writer turns columns into the bytes of one field. Each worker needs its own.
@@ -20,6 +19,7 @@ type Writer struct {
 	flagged bool
 	stored  *storedShape
 	date    *dateShape
+	days    dayTexts
 
 	// lent is the last source column's Strs, if Write returned that; own is then what it set aside.
 	lent, own      []string
@@ -84,13 +84,6 @@ type output struct {
 
 // room returns a place to append one value, for keep.
 func (o *output) room(size int) []byte { return o.arena.Room(max(size, o.w.t.Extent.Fixed)) }
-
-// reserve takes n bytes from the arena for a kernel to fill.
-func (o *output) reserve(n int) []byte {
-	room := o.arena.Room(n)[:n]
-	o.arena.Keep(room)
-	return room
-}
 
 func (o *output) fail(row int32, message string) {
 	o.cells[row] = ""
@@ -167,6 +160,9 @@ func (w *Writer) nullBytes() (string, error) {
 func (w *Writer) writeText(out *output, strs []string, rows []int32) {
 	set, width := w.t.Charset, w.t.Extent.Fixed
 	asItIs := set == charset.UTF8 || w.t.Kind == dml.Void
+	if w.fixed && w.t.Kind == dml.String {
+		rows = padCells(out.cells, strs, rows, w.rest, w.t, out.arena)
+	}
 	for _, row := range rows {
 		text := strs[row]
 		if (!w.fixed || len(text) == width) && (asItIs || set.ASCIIBased() && isASCII(text)) {
@@ -201,13 +197,7 @@ const usualSize = 48
 
 func (w *Writer) writeReals(out *output, reals []float64, rows []int32) {
 	for _, row := range rows {
-		var bytes []byte
-		var err error
-		if w.t.Storage != dml.Text {
-			bytes, err = appendReal(out.room(0), w.t, reals[row])
-		} else if w.room, err = appendReal(w.room[:0], w.t, reals[row]); err == nil {
-			bytes, err = w.appendAligned(out.room(usualSize), raw.String(w.room))
-		}
+		bytes, err := appendRealBytes(out.room(0), w.t, reals[row])
 		if err != nil {
 			out.fail(row, misfit(realText(reals[row]), w.t, err))
 			continue
@@ -219,7 +209,10 @@ func (w *Writer) writeReals(out *output, reals []float64, rows []int32) {
 func (w *Writer) writeDates(out *output, values []int64, rows []int32) {
 	switch {
 	case w.date != nil && w.digits == nil:
-		rows = w.date.write(out.cells, values, rows, w.rest, out.reserve(len(rows)*w.date.width+dateBuffer))
+		if w.date.unit == 1 && w.date.firstYear == 0 {
+			rows = w.days.lookUp(w.date, out.cells, values, rows, w.rest)
+		}
+		rows = w.date.write(out.cells, values, rows, w.rest, reserve(out.arena, len(rows)*w.date.width+dateBuffer))
 	case w.date != nil && w.stored.canWrite() && w.digits.Digits <= mostStoredDigits:
 		rows = w.writeStoredDates(out, values, rows)
 	}
@@ -247,7 +240,7 @@ func (w *Writer) writeStoredDates(out *output, values []int64, rows []int32) (re
 		w.ints[row] = noNumber
 	}
 	style := numberStyle{safe: span{0, w.stored.safe.most}, factor: 1}
-	return w.stored.write(style, out.cells, w.ints, rows, w.rest, out.reserve(len(rows)*storedSlot))
+	return w.stored.write(style, out.cells, w.ints, rows, w.rest, reserve(out.arena, len(rows)*storedSlot))
 }
 
 // The most digits that the writing kernels take.
@@ -287,13 +280,10 @@ func (w *Writer) styleFor(srcScale int) (style numberStyle, ok bool) {
 func (w *Writer) writeNumbers(out *output, src *batch.Column, rows []int32) {
 	rest, isText := rows, w.t.Storage == dml.Text
 	if style, ok := w.styleFor(src.Scale); ok && !src.Wide {
-		switch _, declared := scaleOf(w.t); {
-		case !isText:
-			rest = w.stored.write(style, out.cells, src.Ints, rows, w.rest, out.reserve(len(rows)*storedSlot))
-		case declared || style.places == 0:
-			rest = writeNumbers[no](style, out.cells, src.Ints, rows, w.rest, out.reserve(len(rows)*numberSlot))
-		default:
-			rest = writeNumbers[yes](style, out.cells, src.Ints, rows, w.rest, out.reserve(len(rows)*numberSlot))
+		if _, declared := scaleOf(w.t); isText {
+			rest = writeNumbers(style, !declared, out.cells, src.Ints, rows, w.rest, reserve(out.arena, len(rows)*numberSlot))
+		} else {
+			rest = w.stored.write(style, out.cells, src.Ints, rows, w.rest, reserve(out.arena, len(rows)*storedSlot))
 		}
 	}
 	for _, row := range rest {
@@ -313,6 +303,9 @@ func (w *Writer) writeNumbers(out *output, src *batch.Column, rows []int32) {
 
 // align pads and encodes numbers that were spelled in UTF-8. The empty cells are failures.
 func (w *Writer) align(out *output, rows []int32) {
+	if w.fixed {
+		rows = padCells(out.cells, out.cells, rows, w.rest, w.t, out.arena)
+	}
 	for _, row := range rows {
 		text := out.cells[row]
 		if text == "" {
