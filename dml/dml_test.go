@@ -64,7 +64,7 @@ func TestSizes(t *testing.T) {
 		`date("DD/MM/YYYY")`: 10, `unicode date("YYYYMMDD")`: 16, `packed date("YYYYDDD")`: 4, `date("YYYYMMDD")(int)`: 4,
 		`constant int N = 3; short[N][N + 1]`: 24, `short[char, max=5, reserved]`: 11,
 		`union string(3) a; long b; end`: 8, `record int a = NULL; end`: 5, `record(pad_to=9) string(",") a; end`: 9,
-		`string("")`: varies, `void(0)`: varies, `int[]`: varies, `record int a; if (a) int b; end`: varies,
+		`decode_date_type`: 24, `string("")`: varies, `void(0)`: varies, `int[]`: varies, `record int a; if (a) int b; end`: varies,
 		`constant int N = 3; record char N; string(N) s; end`: varies,
 	} {
 		size, fixed := format(t, text).FixedSize()

@@ -132,7 +132,6 @@ func (r *resolver) checkNames(t *Type, visible map[string]int) {
 }
 
 func (r *resolver) checkExpr(e *Expr, visible map[string]int) {
-	const mostFaults = 20 // a suggestion costs a pass over all the fields
 	if e == nil || len(r.faults) >= mostFaults {
 		return
 	}

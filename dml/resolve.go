@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/diag"
@@ -57,9 +58,15 @@ type namedType struct {
 	measured
 }
 
+// mostFaults is where the search for faults stops, since each suggestion costs a pass over all the names.
+const mostFaults = 40
+
 var standIn = measured{Type: AnyString}
 
 func (r *resolver) resolve(t *syntax.Type, inherited defaults) measured {
+	if len(r.faults) >= mostFaults {
+		return standIn
+	}
 	w := r.newWritten(t, inherited)
 	var m measured
 	switch t.Base {
@@ -100,6 +107,9 @@ var typeWords = []string{
 func (r *resolver) named(w *written) measured {
 	named, ok := r.scope.named[w.Base]
 	if !ok {
+		if t := builtinType(w.Base); t != nil && w.Size == nil {
+			return measured{t, len(t.Fields), 1, len(t.Fields) * Int64.Extent.Fixed}
+		}
 		r.faults.Addf(w.Pos, "unknown type %s", w.Base).Hint =
 			diag.Suggest(w.Base, append(slices.Sorted(maps.Keys(r.scope.named)), typeWords...))
 		return standIn
@@ -118,6 +128,24 @@ func (r *resolver) named(w *written) measured {
 		r.fields = outer
 	}
 	return r.variants[key]
+}
+
+// builtinType returns the record that some built-in functions give, by its type's name, or nil.
+func builtinType(name string) *Type {
+	fields, ok := map[string]string{
+		"datetime_difference_type": "days hours minutes seconds microseconds",
+		"decode_date_type":         "year month day",
+		"decode_datetime_type":     "year month day hour minute second microsecond",
+		"file_information_type":    "found size modified is_directory",
+	}[name]
+	if !ok {
+		return nil
+	}
+	t := &Type{Kind: Record}
+	for field := range strings.FieldsSeq(fields) {
+		t.Fields = append(t.Fields, &Field{Name: field, Type: Int64})
+	}
+	return t
 }
 
 func (r *resolver) vector(w *written) measured {

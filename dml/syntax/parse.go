@@ -113,8 +113,8 @@ func ParseTokens[G any](parser *participle.Parser[G], src *diag.Source, tokens [
 		if tokens[at].EOF() && len(faults) > 0 {
 			return nil, faults // most likely an echo of what was left out
 		}
-		faults = append(faults, describe(src, tokens, at, expectation(fault, nouns)))
-		if read += at; skip == nil || len(faults) == mostFaults || read > mostRereadTokens {
+		faults.Add(diag.Pos{}, describe(src, tokens, at, expectation(fault, nouns)))
+		if read += len(tokens); skip == nil || len(faults) == mostFaults || read > mostRereadTokens {
 			return nil, faults
 		}
 		from, to := skip(tokens, at)
