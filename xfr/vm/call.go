@@ -14,6 +14,16 @@ type Func struct {
 	// Lenient kernels see rows whose arguments are NULL or invalid. For the
 	// others the machine makes the result NULL, or fails the row, beforehand.
 	Lenient bool
+	// Fallible operations reject rows, so they run even if their result is unused.
+	Fallible bool
+	// Volatile operations have an effect, or give different results for the same arguments.
+	Volatile bool
+	// Ordered operations must see the records of the flow in input order.
+	Ordered bool
+	// Spelling is set if the result depends on the bytes that an argument had in its file.
+	Spelling bool
+	// Passes, if set, reports whether the only argument already is the result.
+	Passes func(arg *batch.Column, sel []int32) bool
 	// New returns a kernel for one worker, which may keep scratch space and caches.
 	New func() Kernel
 }
@@ -40,6 +50,13 @@ func (c *Call) Failf(row int32, format string, args ...any) { c.machine.failf(ro
 
 // Abort stops the job, whatever the reject threshold.
 func (c *Call) Abort(err error) { c.machine.abort(err) }
+
+// Counter returns the counter that all of a component's workers share under
+// a key. Only an Ordered operation may use it.
+func (c *Call) Counter(key any) *int64 { return c.machine.state.counter(key) }
+
+// Canceler is a Host that can stop a long loop. Canceled returns an error once the job is to end.
+type Canceler interface{ Canceled() error }
 
 // Host is what a transform can ask of the component that runs it.
 type Host interface {
