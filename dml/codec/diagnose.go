@@ -107,9 +107,9 @@ func (f *Format) wrongCharset(start string) string {
 		}
 	}
 	switch set, most := f.tree.nodes[at].t.Charset, len(start)*2/5; {
-	case set.Unit() == 1 && zeros[1] > most && zeros[0] < most/8:
+	case set.Unit() == 1 && zeros[1] > most && zeros[0] <= most/8:
 		return "the file looks like UTF-16: set `charset: \"utf-16le\"`"
-	case set.Unit() == 1 && zeros[0] > most && zeros[1] < most/8:
+	case set.Unit() == 1 && zeros[0] > most && zeros[1] <= most/8:
 		return "the file looks like UTF-16: set `charset: \"utf-16be\"`"
 	case !set.IsEBCDIC() && inEBCDIC > most && inEBCDIC > 3*inASCII:
 		return "the file looks like EBCDIC, and is being read as " + set.Name() + ": set `charset: ebcdic`"

@@ -121,7 +121,7 @@ func newLineEnds(t *tree) *lineEnds {
 	ends.keepsEmpty = values == 1
 	ends.newline, _ = encodeText(ends.set, "\n")
 	ends.carriage, _ = encodeText(ends.set, "\r")
-	if ends.order, _ = encodeText(ends.set, byteOrderMark); ends.set.ASCIIBased() {
+	if ends.order, _ = encodeText(ends.set, byteOrderMark); ends.set == charset.ASCII {
 		ends.order = byteOrderMark
 	}
 	return ends

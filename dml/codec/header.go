@@ -151,9 +151,10 @@ func (f *Format) StartsWithNames(start string) bool {
 }
 
 func (f *Format) wrongByteOrderMark(start string) string {
-	for _, utf16 := range []struct{ mark, name string }{{"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"}} {
-		if strings.HasPrefix(start, utf16.mark) && f.lines.order != utf16.mark {
-			return fmt.Sprintf("it starts with a byte-order mark for UTF-16, and the format is %s; set `charset: %q`", f.lines.set.Name(), utf16.name)
+	for _, set := range []struct{ mark, name string }{{"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"}, {byteOrderMark, "utf-8"}} {
+		if strings.HasPrefix(start, set.mark) && f.lines.order != set.mark {
+			return fmt.Sprintf("it starts with the byte-order mark of %s, and the format is in %s; set `charset: %q`",
+				strings.ToUpper(set.name), f.lines.set.Name(), set.name)
 		}
 	}
 	return ""

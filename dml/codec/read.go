@@ -65,7 +65,8 @@ func (r *reader) prepare(n *node, col *batch.Column, use batch.Use) {
 	f.col, f.use = col, use
 	if n.isScalar() {
 		f.scalar = scalar.NewReader(n.field)
-		f.anyBytes = n.t.Kind == dml.Void || n.t.Kind == dml.String && decodesAnyByte(n.t.Charset)
+		table := n.t.Charset.Table()
+		f.anyBytes = n.t.Kind == dml.Void || n.t.Kind == dml.String && table != nil && table.Total
 	}
 	if n.prefix != nil {
 		r.prepare(n.prefix, batch.NewColumn(n.prefix.t), batch.Value)
@@ -77,15 +78,6 @@ func (r *reader) prepare(n *node, col *batch.Column, use batch.Use) {
 	for i, field := range n.fields {
 		r.prepare(field, col.Fields[i], use)
 	}
-}
-
-func decodesAnyByte(set *charset.Set) bool {
-	var all, room [256]byte
-	for i := range all {
-		all[i] = byte(i)
-	}
-	_, bad := set.Decode(room[:0], string(all[:]))
-	return bad < 0 && set.Unit() == 1
 }
 
 // skips reports whether a field is not needed and cannot be wrong.

@@ -137,18 +137,10 @@ func (w *writer) writeScalar(dst []raw.Piece, n *node, col *batch.Column, rows i
 		return append(dst, raw.Piece{Suffix: w.lines.newline})
 	}
 	f, since := &w.fields[n.id], len(w.failures)
-	f.cells = batch.Sized(f.cells, rows)
-	var cells []string
-	cells, w.failures = f.scalar.Write(f.cells, col, sel, w.arena, w.failures)
+	f.cells, w.failures = f.scalar.Write(f.cells, col, sel, w.arena, w.failures)
+	cells := f.cells
 	for i := range w.failures[since:] {
 		w.failures[since+i].Field = n.path
-	}
-	if n.size != varies && col.Marked {
-		for _, row := range w.survivors(sel, since) {
-			if len(cells[row]) != n.size {
-				w.fail(row, n, fmt.Sprintf("it is not valid, and its %s do not fill the field", plural(len(cells[row]), "byte")))
-			}
-		}
 	}
 	sel = w.survivors(sel, since)
 	w.guard(cellsOf{node: n, cells: cells}, sel)

@@ -1,0 +1,259 @@
+package file
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/mfs"
+)
+
+// Input describes input_file.
+var Input = &components.Descriptor{
+	Kind:    "input_file",
+	Summary: "Reads records from files or multifiles.",
+	Help: "Files are read in the order listed, a glob by name, and each on all workers. Every field is checked, used or not; " +
+		"a record that fails is a reject, and the `reject` port carries its original bytes. The page on files covers lines, CSV, " +
+		"framing, and header and trailer records.",
+	Example: `exec weir run load.graph
+cmp people.dat want.dat
+
+-- load.graph --
+input_file people {
+  url: "people.csv";
+  header: true;
+  format: ` + "`" + `record decimal("|") id; string("\n") full_name; end` + "`" + `;
+}
+output_file loaded { url: "people.dat"; }
+people -> loaded;
+-- people.csv --
+Full Name,ID
+"Okafor, Ada",1
+Lin,2
+-- want.dat --
+1|Okafor, Ada
+2|Lin
+`,
+	Settings: slices.Concat([]components.Setting{
+		{Name: "url", Required: true, Help: "A file, a glob, a list of them, or `-` for standard input."},
+		{Name: "format", Required: true, Help: "The records' format: DML or a copybook."},
+		{Name: "header", Help: "Whether each file has a line of column names, which are matched to the fields."},
+		{Name: "validate", Choices: []string{"on_read", "on_use"}, Help: "`on_use` lets a bad value pass until something uses it."},
+	}, sharedSettings, []components.Setting{
+		{Name: "skip_header", Help: "The number of header records, or lines, at the start of each file."},
+		{Name: "skip_trailer", Help: "The number of trailer records at the end of each file."},
+		{Name: "header_format", Help: "The format of the header records. With it, skip_header is 1 unless set."},
+		{Name: "trailer_format", Help: "The format of the trailer records. With it, skip_trailer is 1 unless set."},
+		{Name: "trailer_count", Help: "A field of the last trailer record, which must equal the number of records between header and trailer."},
+		{Name: "file_name_field", Help: "The name of a field to add, which holds the file's name."},
+		{Name: "record_number_field", Help: "The name of a field to add, which counts each file's records from 1."},
+		{Name: "max_record_size", Help: "The size of the largest record: 16MB unless set, from 1MB to 1GB."},
+	}),
+	Outputs: []components.Port{
+		components.Out,
+		{Name: "header", Optional: true, Help: "The header records."},
+		{Name: "trailer", Optional: true, Help: "The trailer records."},
+	},
+	Rejects: true,
+	Bind:    bindInput,
+}
+
+type input struct {
+	urls        []string
+	format      *codec.Format
+	compression compression
+	// transcode is the files' character set, if they are converted to UTF-8 before they are cut.
+	transcode *charset.Set
+	// hasNames is `header: true`, and namesAreData is `header: false`.
+	hasNames, namesAreData bool
+	header, trailer        frontOrBack
+	// countField is the trailer's field that counts the records, or -1.
+	countField int
+
+	// record is the format's type, after the added fields. nameField and numberField are their places, or -1.
+	record                 *dml.Type
+	nameField, numberField int
+	need                   batch.Need
+}
+
+// frontOrBack describes the header records or the trailer records.
+type frontOrBack struct {
+	port   string
+	count  int
+	format *codec.Format
+	// decoded is set unless the records are only skipped.
+	decoded bool
+}
+
+func bindInput(b *components.Binding) components.Component {
+	in := &input{urls: b.Texts("url"), compression: compression(b.Choice("compression")), countField: -1,
+		hasNames: b.Bool("header", false), namesAreData: !b.Bool("header", true)}
+	checkEndings(b, in.urls)
+	if len(in.urls) == 0 {
+		b.Faultf("url", "url lists no file")
+	}
+	opts := options(b, in.urls)
+	opts.Defer = b.Choice("validate") == "on_use"
+	limit := b.Size("max_record_size", codec.DefaultRecordLimit)
+	if limit < largestMorsel || limit > codec.LargestRecordLimit {
+		b.Faultf("max_record_size", "max_record_size must be from 1MB to 1GB")
+	}
+	opts.RecordLimit = int(limit)
+	if in.format = in.readableFormat(b, "format", opts); in.format == nil {
+		return nil
+	}
+	checkHeader(b, in.format, "to pass over the first line, set `skip_header: 1`")
+	in.header, in.trailer = in.bindFrontOrBack(b, "header"), in.bindFrontOrBack(b, "trailer")
+	in.bindTrailer(b)
+	in.addFields(b)
+	if b.Failed() {
+		return nil
+	}
+
+	flow := in.survey(b)
+	for _, part := range []frontOrBack{in.header, in.trailer} {
+		b.Outputs[part.port] = components.Flow{Type: part.format.Type, Depth: flow.Depth}
+	}
+	b.Outputs["reject"] = components.Flow{Type: codec.Raw, Depth: flow.Depth}
+	// A header may give a file another separator or order than the format's.
+	if flow.Type = in.record; !in.hasNames {
+		flow.Verbatim = make(batch.Verbatim, len(in.record.Fields))
+		copy(flow.Verbatim[in.added():], in.format.Verbatim())
+	}
+	b.Outputs["out"] = flow
+	return in
+}
+
+func (in *input) readableFormat(b *components.Binding, setting string, opts codec.Options) *codec.Format {
+	t := b.Format(setting)
+	if t == nil {
+		return nil
+	}
+	twin, set := asUTF8(t)
+	if setting == "format" && (opts.Quote != 0 || in.hasNames) {
+		in.transcode = set
+	}
+	if in.transcode != nil {
+		if t = twin; set != in.transcode {
+			b.Faultf(setting, "like the other records, these must be delimited text in %s", in.transcode.Name())
+		}
+	}
+	format := newFormat(b, setting, t, opts)
+	if format == nil || !b.Check(setting, format.CheckReadable()) {
+		return nil
+	}
+	return format
+}
+
+func (in *input) bindFrontOrBack(b *components.Binding, port string) frontOrBack {
+	part := frontOrBack{port: port, format: in.format, decoded: b.Connected(port)}
+	if setting := port + "_format"; b.Has(setting) {
+		opts := in.format.Options
+		opts.Defer = false
+		if t := b.Format(setting); t != nil && in.transcode == nil && !codec.IsTable(t) {
+			opts.CSV, opts.Quote, opts.Escape = false, 0, 0
+		}
+		part.count, part.decoded, part.format = 1, true, cmp.Or(in.readableFormat(b, setting, opts), in.format)
+	}
+	const most = 1_000_000
+	setting := "skip_" + port
+	if part.count = int(b.Int(setting, int64(part.count), 0)); part.count > most {
+		b.Faultf(setting, "%s can be at most %d", setting, most)
+	}
+	if part.count == 0 && part.decoded {
+		b.Faultf(setting, "there are no %s records", port).Hint = "set " + setting + " to their number"
+	}
+	return part
+}
+
+func (in *input) bindTrailer(b *components.Binding) {
+	own, body := in.trailer.format, in.format
+	_, fixed := own.FixedSize()
+	if own != body && !fixed && own.Framing == codec.Unframed && (own.Newline() == "" || own.Newline() != body.Newline()) {
+		b.Faultf("trailer_format", "a trailer can be found only if it has a fixed size, is framed, or is a line after lines")
+	}
+	if !b.Has("trailer_count") {
+		return
+	}
+	in.countField, in.trailer.decoded = own.Type.FieldIndex(b.Text("trailer_count")), true
+	if in.trailer.count == 0 || in.countField < 0 || !batch.NewColumn(own.Type.Fields[in.countField].Type).IsNumber() {
+		b.Faultf("trailer_count", "trailer_count must name a decimal or integer field of trailer_format")
+	}
+}
+
+// addFields puts the file's name and the record's number before the format's
+// fields, so that a format of lines is still one.
+func (in *input) addFields(b *components.Binding) {
+	t := in.format.Type
+	delimiter := cmp.Or(in.format.CellSeparator(), "|")
+	var fields []*dml.Field
+	add := func(setting string, kind dml.Kind) int {
+		if !b.Has(setting) {
+			return -1
+		}
+		name := b.Text(setting)
+		if !isName(name) || t.FieldIndex(name) >= 0 || len(fields) > 0 && fields[0].Name == name || t.Union || t.PadTo > 0 {
+			b.Faultf(setting, "a field named %q cannot be added to the format", name)
+		}
+		fields = append(fields, &dml.Field{Name: name, Type: &dml.Type{Kind: kind, Extent: dml.Extent{Delimiter: delimiter}, Charset: charset.UTF8}})
+		return len(fields) - 1
+	}
+	in.nameField, in.numberField, in.record = add("file_name_field", dml.String), add("record_number_field", dml.Decimal), t
+	if len(fields) > 0 {
+		wider := *t
+		wider.Fields = append(fields, t.Fields...)
+		in.record = &wider
+	}
+}
+
+func isName(name string) bool {
+	t, err := dml.ParseFormat("record char " + name + "; end")
+	return err == nil && t.FieldIndex(name) == 0
+}
+
+// added returns the number of added fields.
+func (in *input) added() int { return len(in.record.Fields) - len(in.format.Type.Fields) }
+
+// survey notes the files, and estimates their size and depth. They need not exist before the run.
+func (in *input) survey(b *components.Binding) components.Flow {
+	const typicalCompression = 4
+	flow := components.Flow{Depth: 1}
+	for _, url := range in.urls {
+		path, err := mfs.Path(b.FS, url)
+		if !b.Check("url", err) {
+			continue
+		}
+		b.Reads = append(b.Reads, path)
+		found, _ := mfs.Find(b.FS, url)
+		for _, loc := range found {
+			flow.Depth = max(flow.Depth, len(loc.Partitions))
+			for _, partition := range loc.Partitions {
+				if info, err := b.FS.Stat(partition); err == nil && in.compression.of(partition) == uncompressed {
+					flow.Bytes += info.Size()
+				} else if err == nil {
+					flow.Bytes += typicalCompression * info.Size()
+				}
+			}
+		}
+	}
+	return flow
+}
+
+func (in *input) Plan(outputs components.Demands) components.Plan {
+	in.need = outputs["out"].Need
+	return components.Plan{Note: in.format.Method()}
+}
+
+// decoderNeed returns the need without the added fields.
+func (in *input) decoderNeed() batch.Need {
+	added := in.added()
+	need := batch.Need{Fields: in.need.Fields[min(added, len(in.need.Fields)):]}
+	for _, span := range in.need.Runs {
+		need.Runs = append(need.Runs, batch.Span{First: span.First - added, Last: span.Last - added})
+	}
+	return need
+}

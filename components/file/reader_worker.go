@@ -1,0 +1,177 @@
+package file
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/dml/render"
+)
+
+// readerWorker is one worker's part of a reader. It is the Origin of the batch in hand.
+type readerWorker struct {
+	*reader
+	decoder      *codec.Decoder
+	out, rejects *batch.Batch
+	failures     []batch.Failure
+
+	worker *components.Worker
+	file   *source
+	piece  *piece
+	// before is the number of the file's records before the piece, count of those in it, and first of those before the batch.
+	before       int64
+	count, first int
+}
+
+func (r *reader) newWorker() *readerWorker {
+	return &readerWorker{reader: r, decoder: r.format.NewDecoder(r.decoderNeed()), out: batch.New(r.record, r.need),
+		rejects: batch.New(codec.Raw, batch.Need{Fields: []batch.Use{batch.Value}, Partition: true})}
+}
+
+func (k *readerWorker) readBody() error {
+	ownMorsel := k.before == unknown
+	k.count = k.decoder.Start(k.piece.Chunk)
+	k.file.records.Add(int64(k.count))
+	k.turn.Add(k.worker, int64(k.count))
+	if k.numberField >= 0 && ownMorsel {
+		if err := k.learnNumber(); err != nil {
+			return err
+		}
+		k.turn.Pass(k.worker)
+	}
+	for k.first = 0; k.first < k.count; k.first += k.env.BatchSize {
+		n := min(k.env.BatchSize, k.count-k.first)
+		decoded, failures := k.decoder.Decode(k.first, n)
+		last := ownMorsel && k.first+n == k.count
+		if err := k.sieve(n, failures, last); err != nil {
+			return err
+		}
+		if err := k.env.Out("out").Push(k.worker, k.complete(decoded, last)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learnNumber waits for the earlier morsels to have counted their records.
+func (k *readerWorker) learnNumber() error {
+	if k.before != unknown {
+		return nil
+	}
+	total, err := k.turn.Wait(k.worker)
+	if err != nil {
+		return err
+	}
+	k.before = total - int64(k.count) - k.file.recordsEarlier()
+	return nil
+}
+
+func (s *source) recordsEarlier() (total int64) {
+	for _, earlier := range s.earlier {
+		total += earlier.records.Load()
+	}
+	return total
+}
+
+// Locate implements batch.Origin.
+func (k *readerWorker) Locate(row int32) batch.Place {
+	offset, _ := k.decoder.Record(row)
+	_ = k.learnNumber() // if the morsel is stopped, nobody sees its places
+	return batch.Place{File: k.file.name, Record: k.before + int64(k.first) + int64(row) + 1, Offset: k.piece.offset + int64(offset)}
+}
+
+func (k *readerWorker) sieve(n int, failures []batch.Failure, last bool) error {
+	b := k.rejects
+	b.N, b.Sel, b.Last, b.Origin = n, batch.All(n), last, k
+	k.failures = append(k.failures[:0], failures...)
+	if len(failures) > 0 {
+		b.Reset(n)
+		fill(b.Partition, n, int64(k.file.partition), 0)
+	}
+	for i, failure := range failures {
+		_, bytes := k.decoder.Record(failure.Row)
+		// Without its newline, a file's last line would run into the next file's first reject.
+		if newline := k.format.Newline(); !k.alone && !strings.HasSuffix(bytes, newline) {
+			bytes += newline
+		}
+		b.Fields[0].Strs[failure.Row] = bytes
+		k.failures[i].Message += k.file.cause()
+	}
+	return k.env.Rejects.Sieve(k.worker, b, k.failures)
+}
+
+// fill sets a column to n numbers that rise by a step.
+func fill(c *batch.Column, n int, first, step int64) {
+	c.Reset(n)
+	for i := range c.Ints {
+		c.Ints[i] = first + int64(i)*step
+	}
+}
+
+// complete adds to a decoded batch what the decoder does not know.
+func (k *readerWorker) complete(decoded *batch.Batch, last bool) *batch.Batch {
+	b, n := k.out, decoded.N
+	b.N, b.Sel, b.Last, b.Origin = n, decoded.Sel, last, k
+	// Reset would reach into the fields, which are the decoder's.
+	fields := b.Fields
+	b.Fields = fields[:k.added()]
+	b.Reset(n)
+	b.Fields = fields
+	copy(fields[k.added():], decoded.Fields)
+	for i, run := range decoded.Runs {
+		b.Runs[i].Column = run.Column
+	}
+	if b.Partition != nil {
+		fill(b.Partition, n, int64(k.file.partition), 0)
+	}
+	if k.nameField >= 0 && fields[k.nameField] != nil {
+		name := strings.ToValidUTF8(k.file.name, "\uFFFD")
+		for row := range n {
+			fields[k.nameField].Strs[row] = name
+		}
+	}
+	if k.numberField >= 0 && fields[k.numberField] != nil {
+		fill(fields[k.numberField], n, k.before+int64(k.first)+1, 1)
+	}
+	return b
+}
+
+// readFrontOrBack reads header or trailer records. A bad one is no reject: it stops the job.
+func (k *readerWorker) readFrontOrBack() error {
+	part := k.piece.part
+	decoder := part.format.NewDecoder(batch.NeedAll(part.format.Type, batch.Spelling))
+	count := decoder.Start(k.piece.Chunk)
+	for i := range count {
+		b, failures := decoder.Decode(i, 1)
+		if len(failures) > 0 {
+			offset, _ := decoder.Record(0)
+			return k.explain(k.worker, k.file, fmt.Errorf("the %s at byte offset %d: %s", part.port, k.piece.offset+int64(offset), codec.Describe(failures[0])))
+		}
+		if part.port == "trailer" && i == count-1 && k.countField >= 0 {
+			if err := k.checkCount(b.Fields[k.countField]); err != nil {
+				return err
+			}
+		}
+		b.Partition = batch.NewColumn(dml.Int64)
+		fill(b.Partition, 1, int64(k.file.partition), 0)
+		if err := k.env.Out(part.port).Push(k.worker, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *readerWorker) checkCount(claimed *batch.Column) error {
+	if err := k.learnNumber(); err != nil {
+		return err
+	}
+	if claimed.Mark(0) == batch.Present && claimed.Decimal(0).Cmp(decimal.New(k.before, 0)) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: the trailer's %s is %s, and the file has %d records",
+		k.file.name, k.trailer.format.Type.Fields[k.countField].Name, render.Text(nil, claimed, 0), k.before)
+}
