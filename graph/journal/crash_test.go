@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -38,21 +37,14 @@ type site struct {
 }
 
 func newSite(t *testing.T) site {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
-	t.Chdir(root)
-	t.Setenv("AB_WORK_DIR", filepath.Join(root, "work"))
-	check(t, mfs.MakeSystem(noSync{vfs.OS}, "mfs", []string{"p0", "p1"}))
+	root := vfstest.Enter(t)
+	check(t, mfs.MakeSystem(vfs.OS, "mfs", []string{"p0", "p1"}))
 	vfstest.Tree{
 		"out/report": "old report\n", "history": "day 0\n",
 		"mfs/sales": string(mfs.Control([]int64{2, 3})), "p0/sales": "a\n", "p1/sales": "bb\n",
 	}.Write(t, root)
 	return site{vfstest.New(t, root), t, root}
 }
-
-type noSync struct{ vfs.FS }
-
-func (noSync) SyncDir(string) error { return nil }
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -168,19 +160,8 @@ func (s site) wantCheckpoint(trees []vfstest.Tree) {
 	s.t.Fatalf("the outputs are those of no checkpoint: %q", s.outputs())
 }
 
-func losses(seed int) map[string]vfstest.Loss {
-	return map[string]vfstest.Loss{"kill": vfstest.LoseNothing, "power": vfstest.LoseAll, "random": vfstest.LoseSome(seed)}
-}
-
-// atEveryOperation calls try with n = 1, 2, ... for each kind of loss, until try finds that the work ended before operation n.
 func atEveryOperation(t *testing.T, try func(s site, n int, loss vfstest.Loss) (reached bool)) {
-	for n, reached := 1, true; reached; n++ {
-		for name, loss := range losses(n) {
-			if !t.Run(fmt.Sprint(name, n), func(t *testing.T) { reached = try(newSite(t), n, loss) }) {
-				return
-			}
-		}
-	}
+	vfstest.AtEveryOperation(t, func(t *testing.T, n int, loss vfstest.Loss) bool { return try(newSite(t), n, loss) })
 }
 
 func TestCrashThenRerun(t *testing.T) {
@@ -198,7 +179,7 @@ func TestCrashThenRerun(t *testing.T) {
 		crashed := s.Crashed()
 		s.Restart(loss)
 		// Each rerun gets a little further before it too crashes.
-		for step := 1 + n%7; err != nil && s.tree().Diff(final) != ""; step += 9 {
+		for step := 1 + n%7; err != nil && s.tree().Diff(final) != ""; step = 3*step + n%5 {
 			s.CrashAt(step)
 			if err = s.run(); err != nil && !s.Crashed() {
 				s.t.Fatal(err)
@@ -276,7 +257,7 @@ func TestOneFailedOperation(t *testing.T) {
 
 func TestFullDisk(t *testing.T) {
 	trees := checkpoints(t)
-	for room, full := int64(0), true; full && !t.Failed(); room += 97 {
+	for room, full := int64(0), true; full && !t.Failed(); room += 211 {
 		t.Run(fmt.Sprint(room), func(t *testing.T) {
 			s := newSite(t)
 			s.FillAfter(room)

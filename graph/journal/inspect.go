@@ -34,17 +34,23 @@ func Inspect(fsys vfs.FS, path string) (Status, error) {
 
 func commandsDir(workDir string) string { return filepath.Join(UserDir(workDir), "commands") }
 
+// CommandFile returns the recovery file for a command line in the current folder.
+func CommandFile(fsys vfs.FS, workDir string, command []string) (string, error) {
+	here, err := fsys.RealPath(".")
+	if err != nil {
+		return "", err
+	}
+	id := jobID(here + "\x00" + strings.Join(command, "\x00"))
+	return filepath.Join(commandsDir(workDir), command[0]+"-"+id+".rec"), MakeUserDir(fsys, commandsDir(workDir))
+}
+
 // Do commits what stage stages, for a command that is not a job. If the same
 // command was cut short before, that attempt is first finished or discarded.
 func Do(fsys vfs.FS, workDir string, command []string, stage func(*Journal) error) error {
-	here, err := fsys.RealPath(".")
+	path, err := CommandFile(fsys, workDir, command)
 	if err != nil {
 		return err
 	}
-	if err := MakeUserDir(fsys, commandsDir(workDir)); err != nil {
-		return err
-	}
-	path := filepath.Join(commandsDir(workDir), command[0]+"-"+jobID(here+"\x00"+strings.Join(command, "\x00"))+".rec")
 	j, err := open(fsys, path, workDir, forCommand)
 	if err != nil {
 		return err
@@ -61,19 +67,26 @@ func Do(fsys vfs.FS, workDir string, command []string, stage func(*Journal) erro
 	return errors.Join(err, j.Close())
 }
 
-// SettleCommands finishes or discards every command that was cut short, and returns how many there were.
-func SettleCommands(fsys vfs.FS, workDir string) (settled int, err error) {
+// Tidy brings a job that is not running to its last checkpoint or, if its
+// recovery file has been removed, clears away its state.
+func Tidy(fsys vfs.FS, path, workDir string) error {
+	if err := forgetRemoved(fsys, path, stateDirOf(path, workDir)); err != nil {
+		return err
+	}
+	j, err := Reopen(fsys, path, workDir)
+	if _, live := errors.AsType[*LiveError](err); live || vfs.Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return j.Close()
+}
+
+// TidyCommands finishes or discards every command that was cut short.
+func TidyCommands(fsys vfs.FS, workDir string) error {
 	paths, err := vfs.Glob(fsys, filepath.Join(commandsDir(workDir), "*.rec"))
 	for _, path := range paths {
-		j, failure := Reopen(fsys, path, workDir)
-		var live *LiveError
-		if failure == nil {
-			failure = j.Finish()
-			settled++
-		}
-		if !errors.As(failure, &live) && !vfs.Missing(failure) {
-			err = errors.Join(err, failure)
-		}
+		err = errors.Join(err, Tidy(fsys, path, workDir))
 	}
-	return settled, err
+	return err
 }

@@ -98,7 +98,7 @@ func open(fsys vfs.FS, path, workDir string, why purpose) (*Journal, error) {
 		return nil, err
 	}
 	j := newJournal(fsys, path)
-	stateDir := filepath.Join(UserDir(workDir), "jobs", jobID(path))
+	stateDir := stateDirOf(path, workDir)
 	perm := os.FileMode(0)
 	if why == forJob || why == forCommand {
 		perm = 0o600

@@ -56,6 +56,10 @@ func MakeUserDir(fsys vfs.FS, dir string) error {
 	return err
 }
 
+func stateDirOf(path, workDir string) string {
+	return filepath.Join(UserDir(workDir), "jobs", jobID(path))
+}
+
 // StateDir returns a folder that lasts until the job ends. Commit syncs the
 // folder, but not the files in it.
 func (j *Journal) StateDir() (string, error) {

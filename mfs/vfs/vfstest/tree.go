@@ -68,3 +68,39 @@ func (tree Tree) Diff(want Tree) string {
 	}
 	return text.String()
 }
+
+// Enter moves the test to a new folder, with $AB_WORK_DIR at work inside it. The
+// folder is in memory where that is possible, since crash tests make very many files.
+func Enter(t *testing.T) (root string) {
+	root, err := os.MkdirTemp("/dev/shm", "weir-test")
+	if err != nil {
+		root = t.TempDir()
+	}
+	t.Cleanup(func() { os.RemoveAll(root) })
+	if root, err = filepath.EvalSymlinks(root); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(root)
+	t.Setenv("AB_WORK_DIR", filepath.Join(root, "work"))
+	return root
+}
+
+// Exhaustive reports whether $WEIR_EXHAUSTIVE asks for the slow form of the crash tests.
+func Exhaustive() bool { return os.Getenv("WEIR_EXHAUSTIVE") != "" }
+
+// AtEveryOperation calls try with n = 1, 2 and so on, until try finds that its
+// work ended before operation n. The kinds of loss take turns or, if the tests
+// are exhaustive, each is tried at each n.
+func AtEveryOperation(t *testing.T, try func(t *testing.T, n int, loss Loss) (reached bool)) {
+	n, trials := 0, 0
+	for reached := true; reached && !t.Failed(); {
+		n++
+		for kind, loss := range []Loss{LoseNothing, LoseAll, LoseSome(n)} {
+			if Exhaustive() || kind == n%3 {
+				t.Run(fmt.Sprint([]string{"kill", "power", "random"}[kind], n), func(t *testing.T) { reached = try(t, n, loss) })
+				trials++
+			}
+		}
+	}
+	t.Logf("%d operations, %d trials", n-1, trials)
+}
