@@ -24,12 +24,26 @@ type Flow struct {
 	Bytes int64
 }
 
+// Repartitioned describes the same records, in the same order, in new partitions.
+func (f Flow) Repartitioned(depth int, spread *key.Key) Flow {
+	f.Depth, f.Spread, f.Order, f.Whole = depth, spread, f.Order.UnlessPerPartition(), f.Whole.UnlessPerPartition()
+	return f
+}
+
+// Grouping is the key of a component that works on groups.
+type Grouping struct {
+	Key          *key.Key
+	PerPartition bool
+}
+
 // Planner is what a component can ask for while it is bound.
 type Planner interface {
 	// Input describes an input port; ok is false if it has no flow.
 	Input(port string) (flow Flow, ok bool)
 	// Connected reports whether a port has a flow.
 	Connected(port string) bool
+	// ConnectedNumbers lists, in order, the numbers of the ports such as out0 and out2 that have flows.
+	ConnectedNumbers(stem string) []int
 	// Insert puts another component in front of an input and describes the
 	// input anew. Why is shown by `weir explain`.
 	Insert(port, kind, why string, settings ...Assignment) Flow
@@ -37,6 +51,8 @@ type Planner interface {
 	DownstreamFormat(port string) *dml.Type
 	// DownstreamDepth returns the number of partitions wanted after an output, or 0.
 	DownstreamDepth(port string) int
+	// DownstreamGroups returns how the next keyed component after an output groups its records, or nil.
+	DownstreamGroups(port string) *Grouping
 	// Lookup finds a lookup by name. The component runs only once it is loaded.
 	Lookup(name string) (vm.Lookup, error)
 }
@@ -45,7 +61,8 @@ type Planner interface {
 type Binding struct {
 	*Settings
 	Planner
-	Name string
+	Name      string
+	Threshold Threshold
 
 	// Outputs is filled in by Bind. An output that it leaves out, the reject
 	// port too, carries the records of the first input.

@@ -8,6 +8,7 @@
 package components
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,9 @@ import (
 
 // Descriptor describes a kind of component. Checking, help and the reference pages all come from it.
 type Descriptor struct {
-	Kind    string
+	Kind string
+	// Aliases are the names that Ab Initio or DataStage give to the same job.
+	Aliases []string
 	Summary string // one line
 	Help    string // Markdown
 	// Example is a testscript, run by the tests and shown on the reference page.
@@ -29,6 +32,10 @@ type Descriptor struct {
 	Rejects bool
 	// DeclaresFormat says that the `format` setting is offered to transforms upstream.
 	DeclaresFormat bool
+	// IsLookup says that the bound component is a vm.Lookup, which transforms find by its name.
+	IsLookup bool
+	// Groups says that the component works on the groups of its `key`, so a sort upstream should keep them whole.
+	Groups bool
 	// Depth gives the number of partitions that the component wants from
 	// upstream, or 0 if it does not mind. It may be nil.
 	Depth func(*Settings) int
@@ -36,6 +43,22 @@ type Descriptor struct {
 	// Bind checks the settings and describes the outputs. After it has
 	// reported a fault through the binding, it may return nil.
 	Bind func(*Binding) Component
+}
+
+// AllSettings returns the component's own settings and those that Rejects adds.
+func (d *Descriptor) AllSettings() []Setting {
+	if d.Rejects {
+		return slices.Concat(d.Settings, thresholdSettings)
+	}
+	return d.Settings
+}
+
+// AllOutputs returns the component's own outputs and those that Rejects adds.
+func (d *Descriptor) AllOutputs() []Port {
+	if d.Rejects {
+		return slices.Concat(d.Outputs, rejectPorts)
+	}
+	return d.Outputs
 }
 
 // Setting describes one setting. A name that ends in # stands for name0, name1 and so on.
@@ -120,6 +143,8 @@ type Plan struct {
 	Holds []string
 	// Waits lists, for an input, the others that must end before it gets a record.
 	Waits map[string][]string
+	// Stores is set if the component keeps records in memory, so needs a share of the budget.
+	Stores bool
 	// Note tells `weir explain` the method, in a few words.
 	Note string
 }

@@ -126,9 +126,15 @@ type Job struct {
 type Env struct {
 	*Job
 	Name string
-	// Rejects is set if the descriptor asks for it.
+	// Rejects stops the job at the first reject unless the descriptor offers a threshold.
 	Rejects *Rejects
-	Stats   *Stats
+	// Depth is the number of partitions on the inputs.
+	Depth int
+	// Share is the working space that the component's workers may Claim between them.
+	Share int64
+	// Parallel runs work that pushes to no output on all workers. Call it from EndInput or Drain.
+	Parallel func(Source) error
+	Stats    *Stats
 
 	Outlets map[string]*Outlet
 	Turns   []*Turn

@@ -180,6 +180,15 @@ func (s *Settings) Source(name string) *diag.Source {
 	return src
 }
 
+// Expression is Source for a setting that is never a path, so a string holds the code too.
+func (s *Settings) Expression(name string) *diag.Source {
+	v, ok := s.Value(name)
+	if !ok || v.Form == Code {
+		return s.Source(name)
+	}
+	return &diag.Source{Text: s.Text(name), Parent: v.Pos.Source, Anchors: []diag.Anchor{{ParentOffset: v.Pos.Offset, Substituted: true}}}
+}
+
 // Format returns the record format in a setting. It is nil if absent or wrong.
 func (s *Settings) Format(name string) *dml.Type {
 	v, ok := s.Value(name)

@@ -10,8 +10,9 @@ import (
 type Stats struct {
 	// Bytes counts what a reader or writer has moved, and Total what a reader expects to.
 	Bytes, Total atomic.Int64
-	Rejected     atomic.Int64
-	Spilled      atomic.Int64
+	// Saved counts the rejects that no flow took, which went to the log.
+	Rejected, Saved atomic.Int64
+	Spilled         atomic.Int64
 
 	mu    sync.Mutex
 	notes []string

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/dml/batch"
 )
 
 // ErrStopped ends a morsel whose result is no longer wanted.
@@ -104,6 +106,21 @@ func (t *Turn) Pass(w *Worker) {
 		t.next.Add(1)
 	}
 	t.changed.Broadcast()
+}
+
+// PassIfLast passes if the batch is its morsel's last.
+func (t *Turn) PassIfLast(w *Worker, b *batch.Batch) {
+	if b.Last {
+		t.Pass(w)
+	}
+}
+
+// Count adds a batch's records to the total, and returns how many came before them.
+func (t *Turn) Count(w *Worker, b *batch.Batch) (int64, error) {
+	before, err := t.Wait(w)
+	t.Add(w, int64(len(b.Sel)))
+	t.PassIfLast(w, b)
+	return before, err
 }
 
 // Head returns the first morsel that has not passed.

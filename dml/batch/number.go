@@ -10,6 +10,30 @@ func (c *Column) Decimal(row int32) decimal.Decimal {
 	return decimal.New(c.Ints[row], c.Scale)
 }
 
+// Int returns a row of a number column, if it holds a whole number that fits.
+func (c *Column) Int(row int32) (int64, bool) {
+	if c.Mark(row) != Present {
+		return 0, false
+	}
+	if !c.Wide && c.Scale == 0 {
+		return c.Ints[row], true
+	}
+	return c.Decimal(row).Units(0)
+}
+
+// IsTrue reports whether a row holds a number other than zero.
+func (c *Column) IsTrue(row int32) bool {
+	switch {
+	case c.Mark(row) != Present:
+		return false
+	case c.Wide:
+		return !c.Decimals[row].IsZero()
+	case c.IsNumber():
+		return c.Ints[row] != 0
+	}
+	return c.Reals[row] != 0
+}
+
 // SetDecimal stores one number and keeps the other rows, rescaling or
 // widening the column if it must. To fill a column, ResetWide is faster.
 func (c *Column) SetDecimal(row int32, d decimal.Decimal) {

@@ -40,7 +40,13 @@ func NewEncoder(k *Key) *Encoder {
 // Encode returns, by row, bytes that compare as the keys do. They last until
 // the next call. A row fails if its key holds a value that was left unchecked and is invalid.
 func (e *Encoder) Encode(record *batch.Column, n int, sel []int32) ([]string, []batch.Failure) {
-	pieces, failures := e.Pieces(record, n, sel)
+	return e.Keys(&batch.Batch{Column: record, N: n, Sel: sel})
+}
+
+// Keys is Encode for a batch.
+func (e *Encoder) Keys(b *batch.Batch) ([]string, []batch.Failure) {
+	n, sel := b.N, b.Sel
+	pieces, failures := e.Pieces(b)
 	if len(pieces) == 1 {
 		return pieces[0].Cells, failures
 	}
@@ -53,11 +59,11 @@ func (e *Encoder) Encode(record *batch.Column, n int, sel []int32) ([]string, []
 	return keys, failures
 }
 
-// Pieces is Encode that leaves the parts for the caller to join.
-func (e *Encoder) Pieces(record *batch.Column, n int, sel []int32) ([]raw.Piece, []batch.Failure) {
+// Pieces is Keys that leaves the parts for the caller to join.
+func (e *Encoder) Pieces(b *batch.Batch) ([]raw.Piece, []batch.Failure) {
 	e.failures = e.failures[:0]
 	for i := range e.parts {
-		e.pieces[i].Cells = e.encodePart(i, e.key.Parts[i].Column(record), n, sel)
+		e.pieces[i].Cells = e.encodePart(i, e.key.Parts[i].Column(b), b.N, b.Sel)
 	}
 	if len(e.failures) > 1 {
 		slices.SortStableFunc(e.failures, func(a, b batch.Failure) int { return int(a.Row - b.Row) })
@@ -186,13 +192,17 @@ func (p *partBuffer) moments(c *batch.Column, sel []int32) int {
 	return at
 }
 
-// WithoutNulls appends to dst the selected rows in which no part of the key is NULL. It may return sel itself.
-func (k *Key) WithoutNulls(dst []int32, record *batch.Column, sel []int32) []int32 {
-	for _, part := range k.Parts {
-		sel = part.Column(record).Present(dst[:0], sel)
-		if part.Column(record).Marked {
-			dst = sel
+// MayHaveNulls reports whether HasNull can be true for any row of a batch.
+func (k *Key) MayHaveNulls(b *batch.Batch) bool {
+	return slices.ContainsFunc(k.Parts, func(p Part) bool { return p.Column(b).Marked })
+}
+
+// HasNull reports whether any part of a row's key is NULL.
+func (k *Key) HasNull(b *batch.Batch, row int32) bool {
+	for i := range k.Parts {
+		if k.Parts[i].Column(b).IsNull(row) {
+			return true
 		}
 	}
-	return sel
+	return false
 }

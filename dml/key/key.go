@@ -61,6 +61,9 @@ func Resolve(written *syntax.Key, record *dml.Type) (*Key, error) {
 }
 
 func resolvePart(written *syntax.KeyPart, record *dml.Type) (Part, error) {
+	if slices.Equal(written.Path, []string{partitionName}) {
+		return Part{Path: []int{partitionField}, Type: dml.Int64}, nil
+	}
 	part := Part{Type: record}
 	for _, name := range written.Path {
 		field := part.Type.FieldIndex(name)
@@ -97,9 +100,50 @@ func resolvePart(written *syntax.KeyPart, record *dml.Type) (Part, error) {
 	return part, nil
 }
 
+// None returns the key {}, under which all records are equal.
+func None() *Key { return &Key{Syntax: &syntax.Key{}} }
+
+// Fields returns the key made of some of a record's fields.
+func Fields(record *dml.Type, fields ...int) *Key {
+	k := None()
+	for _, field := range fields {
+		k.Parts = append(k.Parts, Part{Path: []int{field}, Type: record.Fields[field].Type})
+		k.Syntax.Parts = append(k.Syntax.Parts, &syntax.KeyPart{Path: []string{record.Fields[field].Name}})
+	}
+	return k
+}
+
 // Whole returns the key that is a value itself.
 func Whole(t *dml.Type) *Key {
 	return &Key{Parts: []Part{{Type: t}}, Syntax: &syntax.Key{Parts: []*syntax.KeyPart{{}}}}
+}
+
+// A record's partition number can be part of a key, under a name that users cannot write.
+const (
+	partitionName  = "(partition)"
+	partitionField = -1
+)
+
+// PerPartition returns k after the partition number, so that no group crosses partitions.
+func (k *Key) PerPartition() *Key {
+	written := &syntax.Key{At: k.Syntax.At, Parts: []*syntax.KeyPart{{Path: []string{partitionName}}}}
+	return (&Key{[]Part{{Path: []int{partitionField}, Type: dml.Int64}}, written}).Then(k)
+}
+
+// IsPartition reports whether the part is the one that PerPartition adds.
+func (p Part) IsPartition() bool { return len(p.Path) > 0 && p.Path[0] == partitionField }
+
+// IsPerPartition reports whether the key came from PerPartition.
+func (k *Key) IsPerPartition() bool {
+	return k != nil && slices.ContainsFunc(k.Parts, Part.IsPartition)
+}
+
+// UnlessPerPartition returns k if it still means something once the partitions have changed, else nil.
+func (k *Key) UnlessPerPartition() *Key {
+	if k.IsPerPartition() {
+		return nil
+	}
+	return k
 }
 
 // Slice returns the parts from one index up to another.
@@ -130,7 +174,11 @@ func (k *Key) String() string {
 func (k *Key) Need() batch.Need {
 	var need batch.Need
 	for _, p := range k.Parts {
-		need = need.With(p.Path[0], batch.Value)
+		if p.IsPartition() {
+			need.Partition = true
+		} else {
+			need = need.With(p.Path[0], batch.Value)
+		}
 	}
 	return need
 }
@@ -171,6 +219,10 @@ func (k *Key) Moved(record *dml.Type, to func(field int) int) *Key {
 	}
 	moved := &Key{Syntax: &syntax.Key{At: k.Syntax.At}}
 	for i, part := range k.Parts {
+		if part.IsPartition() {
+			moved = moved.Then(k.Slice(i, i+1))
+			continue
+		}
 		field := to(part.Path[0])
 		if field < 0 || len(part.Path) > 1 {
 			break
@@ -197,12 +249,16 @@ func Comparable(a, b *dml.Type) bool {
 	return slices.EqualFunc(a.Fields, b.Fields, func(f, g *dml.Field) bool { return Comparable(f.Type, g.Type) })
 }
 
-// Column returns a part's column in a record.
-func (p Part) Column(record *batch.Column) *batch.Column {
+// Column returns a part's column in a batch.
+func (p Part) Column(b *batch.Batch) *batch.Column {
+	c := b.Column
 	for _, field := range p.Path {
-		record = record.Fields[field]
+		if field == partitionField {
+			return b.Partition
+		}
+		c = c.Fields[field]
 	}
-	return record
+	return c
 }
 
 // Partition returns which of n partitions an encoded key belongs to. Stored

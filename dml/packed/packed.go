@@ -97,15 +97,13 @@ func (l *Layout) place(t *dml.Type, spelled bool) slot {
 	return s
 }
 
-// AppendRow appends a row after its length, as files and vectors hold rows.
-func AppendRow(dst []byte, row string) []byte {
-	return append(le.AppendUint32(dst, uint32(len(row))), row...)
-}
+// RowSize returns the size of the first row in data, with the length before it.
+func RowSize(data string) int { return 4 + int(uint32At(data, 0)) }
 
-// SplitRows appends the rows in data, which AppendRow or Packer.Append wrote.
+// SplitRows appends the rows in data, which Packer.Append wrote.
 func SplitRows(rows []string, data string) []string {
 	for len(data) > 0 {
-		end := 4 + int(uint32At(data, 0))
+		end := RowSize(data)
 		rows, data = append(rows, data[4:end]), data[end:]
 	}
 	return rows

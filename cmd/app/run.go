@@ -1,0 +1,119 @@
+package app
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/graph/exec"
+	"github.com/weir/weir/graph/run"
+)
+
+const (
+	mostWorkers = 1024
+	leastMemory = 1 << 20
+)
+
+func (w weir) runCommand() *cli.Command {
+	return &cli.Command{
+		Name: "run", ArgsUsage: "FILE [NAME=VALUE...]", Usage: "Run a graph or pset, or resume it", Category: "Graphs", Action: w.run,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "workers", Usage: "use `N` cores", DefaultText: "all"},
+			&cli.StringFlag{Name: "memory", Usage: "the job's budget, as a `SIZE` such as 256MB", DefaultText: "half of the machine's or container's"},
+			&cli.StringFlag{Name: "report", Usage: "write the run as JSON to `FILE`, or - for standard output"},
+			&cli.BoolFlag{Name: "rehearse", Usage: "in scratch space, stop and resume at every commit point, and compare the results", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no progress, and a summary only of rejects", DisableDefaultText: true},
+			&cli.StringFlag{Name: "cluster", Hidden: true},
+		},
+	}
+}
+
+func (w weir) runOptions(c *cli.Context) (run.Options, error) {
+	files, given := splitParameters(c)
+	if len(files) != 1 {
+		return run.Options{}, usage(c)
+	}
+	opts := run.Options{Path: files[0], Catalog: w.catalog, Params: parameters(given), Workers: runtime.GOMAXPROCS(0)}
+	if c.IsSet("cluster") {
+		return opts, cli.Exit("running on a cluster is not built yet", nothingRan)
+	}
+	if c.IsSet("workers") {
+		if opts.Workers = c.Int("workers"); opts.Workers < 1 || opts.Workers > mostWorkers {
+			return opts, cli.Exit(fmt.Sprintf("--workers must be from 1 to %d", mostWorkers), nothingRan)
+		}
+	}
+	if c.IsSet("memory") {
+		var err error
+		if opts.Memory, err = components.ParseSize(c.String("memory")); err != nil || opts.Memory < leastMemory {
+			return opts, cli.Exit(fmt.Sprintf("--memory must be a size of at least 1MB, such as 256MB, not %q", c.String("memory")), nothingRan)
+		}
+	}
+	return opts, nil
+}
+
+func (w weir) run(c *cli.Context) error {
+	opts, err := w.runOptions(c)
+	if err != nil {
+		return err
+	}
+	stopDebugging, err := applyDebugSettings(&opts)
+	if err != nil {
+		return err
+	}
+	defer stopDebugging()
+	tuneRuntime(opts)
+	ctx, stop := stopOnSignal(c.Context)
+	defer stop()
+
+	var display progress
+	start := run.Job
+	if c.Bool("rehearse") {
+		start = run.Rehearse
+	} else if !c.Bool("quiet") {
+		opts.Started = func(t *exec.Tracker) { display.start(t) }
+	}
+	result, err := start(ctx, opts)
+	display.stop()
+	if result == nil {
+		return err
+	}
+	if err == nil {
+		printSummary(os.Stderr, result, c.Bool("quiet"))
+	}
+	if reportErr := writeReport(c.String("report"), result); reportErr != nil && err == nil {
+		// Status 1 would tell a scheduler to run the committed job again.
+		fmt.Fprintf(os.Stderr, "weir: the job is done, but its report was not written: %v\n", reportErr)
+	} else {
+		err = errors.Join(err, reportErr)
+	}
+	return err
+}
+
+// tuneRuntime fits Go's scheduler and collector to a job.
+func tuneRuntime(opts run.Options) {
+	// Workers never pause, so the threads that write files and show progress need places of their own.
+	const helpers = 2
+	runtime.GOMAXPROCS(min(opts.Workers, runtime.GOMAXPROCS(0)) + helpers)
+	const smallBudget = 512 << 20
+	if _, chosen := os.LookupEnv("GOGC"); !chosen && opts.Memory > 0 && opts.Memory <= smallBudget {
+		debug.SetGCPercent(10)
+	}
+}
+
+func writeReport(path string, result *run.Report) error {
+	text, err := json.MarshalIndent(result, "", "  ")
+	switch {
+	case path == "" || err != nil:
+		return err
+	case path == "-":
+		_, err = os.Stdout.Write(append(text, '\n'))
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o666)
+}

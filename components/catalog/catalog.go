@@ -1,0 +1,63 @@
+// Package catalog lists the components that come with Weir.
+package catalog
+
+import (
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/combine"
+	"github.com/weir/weir/components/file"
+	"github.com/weir/weir/components/group"
+	"github.com/weir/weir/components/order"
+	"github.com/weir/weir/components/route"
+	"github.com/weir/weir/components/transform"
+)
+
+// Family is a group of components with a reference page of its own.
+type Family struct {
+	Name, Title string
+	Components  []*components.Descriptor
+}
+
+// Families returns the components by family.
+func Families() []Family {
+	return []Family{
+		{"file", "Files", []*components.Descriptor{
+			file.Input,
+			file.Output,
+		}},
+		{"transform", "Transforming records", []*components.Descriptor{
+			transform.FilterByExpression,
+			transform.Reformat,
+		}},
+		{"order", "Sorting", []*components.Descriptor{
+			order.Sort,
+			order.Merge,
+			order.CheckOrder,
+		}},
+		{"group", "Groups", []*components.Descriptor{
+			group.Rollup,
+			group.Scan,
+			group.Dedup,
+		}},
+		{"combine", "Joins and lookups", []*components.Descriptor{
+			combine.Join,
+			combine.LookupFile(file.Input),
+		}},
+		{"route", "Partitions and routing", []*components.Descriptor{
+			route.PartitionByKey,
+			route.PartitionByRoundRobin,
+			route.Gather,
+			route.Replicate,
+			route.LeadingRecords,
+			route.Trash,
+		}},
+	}
+}
+
+// All returns every component.
+func All() []*components.Descriptor {
+	var all []*components.Descriptor
+	for _, family := range Families() {
+		all = append(all, family.Components...)
+	}
+	return all
+}

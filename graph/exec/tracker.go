@@ -1,0 +1,149 @@
+package exec
+
+import (
+	"sync/atomic"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/graph/plan"
+)
+
+// Tracker counts what a job does. It can be read while the job runs.
+type Tracker struct {
+	plan    *plan.Plan
+	records map[*plan.Edge]*atomic.Int64
+	stats   map[*plan.Node]*components.Stats
+	current atomic.Pointer[plan.Node]
+}
+
+// NewTracker returns a tracker with all counts at zero.
+func NewTracker(p *plan.Plan) *Tracker {
+	t := &Tracker{plan: p, records: map[*plan.Edge]*atomic.Int64{}, stats: map[*plan.Node]*components.Stats{}}
+	for _, phase := range p.Phases {
+		for _, n := range phase.Nodes {
+			t.stats[n] = &components.Stats{}
+			for _, e := range n.Out {
+				t.records[e] = &atomic.Int64{}
+			}
+		}
+	}
+	return t
+}
+
+// Snapshot is the counts at one moment.
+type Snapshot struct {
+	Flows      []FlowCount      `json:"flows"`
+	Components []ComponentCount `json:"components"`
+}
+
+// FlowCount is what has passed along one of the user's flows.
+type FlowCount struct {
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Records int64  `json:"records"`
+	Bytes   int64  `json:"bytes"`
+	// BytesEstimated is set where the records were never in a file, and the
+	// size of each is taken from the nearest flow whose records were.
+	BytesEstimated bool `json:"bytes_estimated,omitempty"`
+}
+
+// ComponentCount is what one component reports.
+type ComponentCount struct {
+	Name     string `json:"name"`
+	Rejected int64  `json:"rejected"`
+	// Saved counts the rejects that no flow took, which are kept with the run's log.
+	Saved   int64    `json:"saved_rejects,omitempty"`
+	Spilled int64    `json:"spilled_bytes"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Snapshot returns the counts so far.
+func (t *Tracker) Snapshot() Snapshot {
+	s := Snapshot{Flows: []FlowCount{}}
+	sizes := t.recordSizes()
+	for _, f := range t.plan.Flows {
+		count := FlowCount{From: f.From, To: f.To, Records: t.records[f.Edge].Load()}
+		size := sizes[f.Edge]
+		count.Bytes, count.BytesEstimated = int64(size.bytes*float64(count.Records)+0.5), !size.exact && count.Records > 0
+		s.Flows = append(s.Flows, count)
+	}
+	for _, phase := range t.plan.Phases {
+		for _, n := range phase.Nodes {
+			stats := t.stats[n]
+			s.Components = append(s.Components, ComponentCount{n.Name, stats.Rejected.Load(), stats.Saved.Load(), stats.Spilled.Load(), stats.Notes()})
+		}
+	}
+	return s
+}
+
+type recordSize struct {
+	bytes float64
+	exact bool
+}
+
+// recordSizes finds the mean size of a record on each edge: from the files at
+// the ends of the graph, then from neighbours, those of the same format first.
+func (t *Tracker) recordSizes() map[*plan.Edge]recordSize {
+	sizes := map[*plan.Edge]recordSize{}
+	var edges []*plan.Edge
+	for _, phase := range t.plan.Phases {
+		for _, n := range phase.Nodes {
+			for _, e := range n.In {
+				edges = append(edges, e)
+				if size, ok := t.measured(e); ok {
+					sizes[e] = size
+				}
+			}
+		}
+	}
+	for _, sameFormat := range []bool{true, false} {
+		for _, e := range edges {
+			for _, other := range edges {
+				_, known := sizes[e]
+				if size, ok := sizes[other]; !known && ok && (sameFormat && other.Flow.Type == e.Flow.Type || !sameFormat && other.To == e.From) {
+					sizes[e] = recordSize{bytes: size.bytes}
+				}
+			}
+		}
+	}
+	return sizes
+}
+
+func (t *Tracker) measured(e *plan.Edge) (recordSize, bool) {
+	if size, ok := e.Flow.Type.FixedSize(); ok && size > 0 {
+		return recordSize{float64(size), true}, true
+	}
+	records := t.records[e].Load()
+	if stats := t.stats[e.From]; len(e.From.In) == 0 && e.FromPort == "out" && stats.Bytes.Load() > 0 && records > 0 {
+		return recordSize{float64(stats.Bytes.Load()) / float64(records+stats.Rejected.Load()), stats.Rejected.Load() == 0}, true
+	}
+	if stats := t.stats[e.To]; len(e.To.In) == 1 && stats.Bytes.Load() > 0 && records > stats.Rejected.Load() {
+		return recordSize{float64(stats.Bytes.Load()) / float64(records-stats.Rejected.Load()), stats.Rejected.Load() == 0}, true
+	}
+	return recordSize{}, false
+}
+
+// Progress is where a running job is.
+type Progress struct {
+	Phase int
+	// Source names the component whose records are moving, and Records counts those it has sent.
+	Source  string
+	Records int64
+	// Fraction is how much of its files a reader has read, or -1 if that is not known.
+	Fraction float64
+}
+
+// Progress returns the present state. Its Source is "" before the first record moves.
+func (t *Tracker) Progress() Progress {
+	n := t.current.Load()
+	if n == nil {
+		return Progress{Fraction: -1}
+	}
+	p := Progress{Phase: n.Phase, Source: n.Name, Fraction: -1}
+	for _, e := range n.Out {
+		p.Records = max(p.Records, t.records[e].Load())
+	}
+	if total := t.stats[n].Total.Load(); total > 0 {
+		p.Fraction = min(1, float64(t.stats[n].Bytes.Load())/float64(total))
+	}
+	return p
+}

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/dml/key"
+)
+
+// recorder is a loader that remembers the code that one node read.
+type recorder struct {
+	components.Loader
+	texts map[string]bool
+}
+
+func (r *recorder) record(text string) {
+	if r.texts == nil {
+		r.texts = map[string]bool{}
+	}
+	r.texts[text] = true
+}
+
+func (r *recorder) recordSource(src *diag.Source, err error) (*diag.Source, error) {
+	if src != nil {
+		r.record(src.Text)
+	}
+	return src, err
+}
+
+func (r *recorder) Source(v components.Value) (*diag.Source, error) {
+	return r.recordSource(r.Loader.Source(v))
+}
+
+func (r *recorder) Include(from *diag.Source, path string) (*diag.Source, error) {
+	return r.recordSource(r.Loader.Include(from, path))
+}
+
+func (r *recorder) Format(v components.Value, charset string) (*dml.Type, error) {
+	t, err := r.Loader.Format(v, charset)
+	if t != nil {
+		r.record(dml.Print(t))
+	}
+	return t, err
+}
+
+// phaseCode describes what the user wrote for a phase, and the flows that it saves. It leaves out
+// what the planner inserts, which may differ with the sizes of files or the version of Weir.
+func phaseCode(nodes []*Node) string {
+	var parts []string
+	for _, n := range nodes {
+		if n.Kind == "save" {
+			parts = append(parts, fmt.Sprintf("%s %d %s", n.Name, n.In[0].Flow.Depth, dml.Print(n.In[0].Flow.Type)))
+		}
+		if n.Why != "" {
+			continue
+		}
+		var text strings.Builder
+		fmt.Fprintf(&text, "%s %s %q", n.Kind, n.Name, slices.Sorted(maps.Keys(n.code.texts)))
+		for _, a := range n.settings.Given {
+			fmt.Fprintf(&text, " %s: %s;", a.Name, valueText(a.Value))
+		}
+		for _, e := range n.In {
+			fmt.Fprintf(&text, " %s <- %q", e.ToPort, drawnSources(e))
+		}
+		parts = append(parts, text.String())
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "\n")
+}
+
+// drawnSources names the ports of the user's components that feed an edge.
+func drawnSources(e *Edge) []string {
+	if e.From.Why == "" || e.From.Kind == "load" {
+		return []string{e.From.Name + "." + e.FromPort}
+	}
+	var sources []string
+	for _, in := range e.From.In {
+		sources = append(sources, drawnSources(in)...)
+	}
+	if e.From.code != nil && len(e.From.In) == 0 {
+		sources = slices.Sorted(maps.Keys(e.From.code.texts))
+	}
+	return sources
+}
+
+func valueText(v components.Value) string {
+	switch v.Form {
+	case components.KeyList:
+		return (&key.Key{Parts: make([]key.Part, len(v.Key.Parts)), Syntax: v.Key}).String()
+	case components.List:
+		items := make([]string, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = valueText(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case components.Code:
+		return fmt.Sprintf("%q", v.Source.Text)
+	}
+	return fmt.Sprintf("%q", v.Text)
+}

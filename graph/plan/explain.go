@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/dml/batch"
+)
+
+// Explain describes the plan: each phase's pipelines in the order that they
+// run, and what was inserted and why. With bytecode it adds the compiled code.
+func (p *Plan) Explain(bytecode bool) string {
+	var text strings.Builder
+	for number, phase := range p.Phases {
+		ending := "no commit"
+		if phase.Checkpoint {
+			ending = "commit"
+		}
+		fmt.Fprintf(&text, "phase %d, then %s\n", number, ending)
+		count := 0
+		for _, stage := range phase.Stages {
+			if source := stage.Source; len(stage.Reach) > 0 && (len(source.In) == 0 || holdsAll(source)) {
+				count++
+				fmt.Fprintf(&text, "  pipeline %d\n", count)
+				explainNode(&text, source, nil, "    ", map[*Node]bool{})
+			}
+		}
+	}
+	for _, phase := range p.Phases {
+		for _, n := range phase.Nodes {
+			for i := 0; bytecode && i < len(n.Binding.Functions); i++ {
+				fmt.Fprintf(&text, "\nbytecode of %s\n%s", n.Name, n.Binding.Functions[i].Disassemble())
+			}
+		}
+	}
+	return text.String()
+}
+
+func holdsAll(n *Node) bool {
+	return !slices.ContainsFunc(n.In, func(e *Edge) bool { return !slices.Contains(n.Plan.Holds, e.ToPort) })
+}
+
+func explainNode(text *strings.Builder, n *Node, via *Edge, indent string, shown map[*Node]bool) {
+	line := n.Kind + " " + n.Name
+	if via != nil && via.ToPort != "in" {
+		line += "." + via.ToPort
+	}
+	if via != nil && via.FromPort != "out" {
+		line = via.FromPort + " -> " + line
+	}
+	var notes []string
+	if n.Plan.Note != "" {
+		notes = append(notes, n.Plan.Note)
+	}
+	if n.Why != "" {
+		notes = append(notes, "inserted: "+n.Why)
+	}
+	if via != nil {
+		notes = append(notes, fmt.Sprintf("takes %d of %d fields", fieldsTaken(via.Demand.Need), len(via.Flow.Type.Fields)))
+	}
+	if len(notes) > 0 {
+		line = fmt.Sprintf("%-*s  %s", max(0, 44-len(indent)), line, strings.Join(notes, "; "))
+	}
+	fmt.Fprintf(text, "%s%s\n", indent, line)
+	if shown[n] {
+		return
+	}
+	shown[n] = true
+	next := slices.Clone(n.Out)
+	if via != nil && slices.Contains(n.Plan.Holds, via.ToPort) {
+		next = slices.DeleteFunc(next, func(e *Edge) bool { return !isRejectPort(e.FromPort) })
+	}
+	if len(next) > 1 {
+		indent += "  "
+	}
+	for _, e := range next {
+		explainNode(text, e.To, e, indent, shown)
+	}
+}
+
+func fieldsTaken(need batch.Need) int {
+	for _, span := range need.Runs {
+		for field := span.First; field <= span.Last; field++ {
+			need = need.With(field, batch.Value)
+		}
+	}
+	return len(slices.DeleteFunc(slices.Clone(need.Fields), func(u batch.Use) bool { return u == batch.Unused }))
+}

@@ -1,0 +1,186 @@
+// Package plan turns a graph as drawn into one that can run.
+//
+// Components are bound from upstream down, so that formats and order travel
+// along flows and keyed components can ask for the sorts that they lack.
+// Demands then travel back up, so that only the needed fields are carried.
+// Last, each phase is cut into stages: a stage runs one source through every
+// component that its records reach without being held.
+package plan
+
+import (
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/mfs/vfs"
+)
+
+// Options switch optimisations off, for tests and for tracking down a fault. Results do not depend on them.
+type Options struct {
+	// NoPruning carries every field as values, never as runs of original bytes, and trusts no known order.
+	NoPruning bool
+	// NoFusion puts a buffer on every flow.
+	NoFusion bool
+}
+
+// Plan is a job that is ready to run.
+type Plan struct {
+	Graph  *graph.Graph
+	Phases []*Phase
+	// Flows lists the user's flows, as declared.
+	Flows []*Flow
+}
+
+// Flow is one of the user's flows.
+type Flow struct {
+	// From and To are written component.port.
+	From, To string
+	Edge     *Edge
+	// Consumer is the component that the user drew at its end.
+	Consumer *Node
+}
+
+// Phase is the part of a plan between two breaks.
+type Phase struct {
+	Checkpoint bool
+	// Nodes is in an order in which every flow runs forward.
+	Nodes  []*Node
+	Stages []*Stage
+	// Reads and Writes list the files that the phase names.
+	Reads, Writes []string
+	code          string
+}
+
+// Code returns a digest of everything in the graph that decides what the phase does.
+func (p *Phase) Code() string { return fmt.Sprintf("%016x", xxhash.Sum64String(p.code)) }
+
+// Stage drains one node.
+type Stage struct {
+	Source *Node
+	// Reach lists the nodes that the source's records can get to, upstream first.
+	Reach []*Node
+}
+
+// Node is a component that the user drew or the planner inserted.
+type Node struct {
+	Name, Kind string
+	// Why is the reason for an inserted node.
+	Why       string
+	Phase     int
+	Component components.Component
+	Binding   *components.Binding
+	Plan      components.Plan
+	In, Out   []*Edge
+	// Lookups must be loaded before the node gets a record.
+	Lookups []*Node
+	// IsLookup nodes keep their records until the phase ends.
+	IsLookup bool
+	// Sharers is the most components that store records at the same time as this one, itself included.
+	Sharers int
+
+	pos        diag.Pos
+	descriptor *components.Descriptor
+	settings   *components.Settings
+	code       *recorder
+	state      bindState
+	drained    bool
+}
+
+// Edge carries records from one node to another.
+type Edge struct {
+	From, To         *Node
+	FromPort, ToPort string
+	Flow             components.Flow
+	Demand           components.Demand
+
+	pos diag.Pos
+	// after is the edge into the same port that must end before this one starts, or nil.
+	after *Edge
+}
+
+// Build plans a graph. Its error is a diag.List.
+func Build(g *graph.Graph, loader components.Loader, fs vfs.FS, catalog []*components.Descriptor, opts Options) (*Plan, error) {
+	b := &builder{Plan: &Plan{Graph: g}, loader: loader, fs: fs, catalog: catalog, opts: opts, lookups: map[lookupUse]*Node{}}
+	for _, n := range b.draw() {
+		b.bind(n)
+	}
+	if len(b.faults) > 0 {
+		return nil, b.faults
+	}
+	b.dropUnusedLookups()
+	b.cutAtBreaks()
+	b.passDemands()
+	for number, phase := range g.Phases {
+		b.Phases = append(b.Phases, b.schedule(number, phase))
+	}
+	b.checkOutputs()
+	if len(b.faults) > 0 {
+		return nil, b.faults
+	}
+	return b.Plan, nil
+}
+
+type builder struct {
+	*Plan
+	loader  components.Loader
+	fs      vfs.FS
+	catalog []*components.Descriptor
+	opts    Options
+	faults  diag.List
+
+	drawn   []*Node
+	bound   []*Node // producers before consumers
+	lookups map[lookupUse]*Node
+	names   map[string]bool
+}
+
+// uniqueName returns a name for an inserted node. Users' names hold no dot.
+func (b *builder) uniqueName(stem string) string {
+	name := stem
+	for i := 2; b.names[name]; i++ {
+		name = fmt.Sprintf("%s%d", stem, i)
+	}
+	b.names[name] = true
+	return name
+}
+
+func connect(from *Node, fromPort string, to *Node, toPort string) *Edge {
+	e := &Edge{From: from, FromPort: fromPort, To: to, ToPort: toPort, pos: to.pos}
+	from.Out, to.In = append(from.Out, e), append(to.In, e)
+	return e
+}
+
+// Into returns the edges that enter a port, as declared.
+func (n *Node) Into(port string) []*Edge {
+	var edges []*Edge
+	for _, e := range n.In {
+		if e.ToPort == port {
+			edges = append(edges, e)
+		}
+	}
+	return edges
+}
+
+// splice puts a node between some edges into one port and that port, and returns the edge out of it.
+func splice(node *Node, edges []*Edge) *Edge {
+	consumer := edges[0].To
+	link := &Edge{From: node, FromPort: "out", To: consumer, ToPort: edges[0].ToPort, pos: edges[0].pos}
+	node.Out = append(node.Out, link)
+	for _, e := range edges {
+		e.To, e.ToPort = node, "in"
+	}
+	node.In = append(node.In, edges...)
+	var in []*Edge
+	for _, e := range consumer.In {
+		if e == edges[0] {
+			in = append(in, link)
+		} else if e.To == consumer {
+			in = append(in, e)
+		}
+	}
+	consumer.In = in
+	return link
+}
