@@ -1,0 +1,289 @@
+// Package run is the life of a job: it plans a graph, runs its phases, commits
+// at checkpoints, resumes after a stop, and keeps a history of runs.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/graph/exec"
+	"github.com/weir/weir/graph/journal"
+	"github.com/weir/weir/graph/plan"
+	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/vfs"
+)
+
+// DefaultBatchSize keeps a batch's columns in the processor's cache.
+const DefaultBatchSize = 2048
+
+// Options describe a run. Only Path and Catalog are required.
+type Options struct {
+	// Path is the graph or pset.
+	Path string
+	// Text, if it is set, is the graph, and Path only names it.
+	Text    string
+	Catalog []*components.Descriptor
+	// Params gives the parameters and the environment. Its FS and Frozen are set by the run.
+	Params graph.Options
+	Plan   plan.Options
+	FS     vfs.FS
+
+	// Workers is all cores by default, and Memory is DefaultMemory.
+	Workers     int
+	Memory      int64
+	BatchSize   int
+	MorselBytes int
+
+	// RecoveryFile is JOB.rec in the current folder by default, and WorkDir is journal.WorkDir.
+	RecoveryFile, WorkDir string
+	// Messages takes the output of scripts, and notices such as that of a resume. It is standard error by default.
+	Messages io.Writer
+	// Started is called before the first phase, with the counts that the run keeps.
+	Started func(*exec.Tracker)
+}
+
+func (o Options) withDefaults() Options {
+	if o.FS == nil {
+		o.FS = vfs.OS
+	}
+	if o.Messages == nil {
+		o.Messages = os.Stderr
+	}
+	if o.Params.Getenv == nil {
+		o.Params.Getenv = os.LookupEnv
+	}
+	getenv := func(name string) string {
+		value, _ := o.Params.Getenv(name)
+		return value
+	}
+	if o.Memory == 0 {
+		o.Memory = DefaultMemory()
+	}
+	if o.WorkDir == "" {
+		o.WorkDir = journal.WorkDir(getenv)
+	}
+	o.Params.FS = o.FS
+	o.Workers, o.BatchSize = cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), cmp.Or(o.BatchSize, DefaultBatchSize)
+	o.RecoveryFile = cmp.Or(o.RecoveryFile, cmp.Or(getenv("AB_JOB"), stem(o.Path))+RecoveryEnding)
+	return o
+}
+
+// RecoveryEnding follows the job's name in its recovery file's.
+const RecoveryEnding = ".rec"
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+// Refusal is the error of a job of which nothing ran: it does not compile, is
+// running already, or cannot be resumed.
+type Refusal struct{ Err error }
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
+// ExitStatus returns the exit status for an error of Job or Rehearse.
+func ExitStatus(err error) int {
+	_, isBug := errors.AsType[*exec.Bug](err)
+	_, isRefusal := errors.AsType[*Refusal](err)
+	switch {
+	case err == nil:
+		return 0
+	case isBug:
+		return 70
+	case isRefusal:
+		return 2
+	}
+	return 1
+}
+
+// Job runs a graph, or resumes it. If it fails or ctx ends, the outputs are as
+// at the last checkpoint. The report is nil only with a *Refusal.
+func Job(ctx context.Context, opts Options) (*Report, error) {
+	return (&job{Options: opts.withDefaults()}).run(ctx)
+}
+
+// job is one run.
+type job struct {
+	Options
+	// rehearsal is nil for a real run.
+	rehearsal *trial
+
+	journal *journal.Journal
+	plan    *plan.Plan
+	params  *graph.Params
+	tracker *exec.Tracker
+	history *history
+	// resumed is where this run began, and progress is how far the job has come.
+	resumed, progress checkpoint
+}
+
+func (j *job) run(ctx context.Context) (*Report, error) {
+	var err error
+	if j.journal, err = journal.Open(j.FS, j.RecoveryFile, j.WorkDir); err != nil {
+		return nil, &Refusal{err}
+	}
+	defer j.journal.Close() // after a panic too
+	if err := j.prepare(); err != nil {
+		return nil, &Refusal{errors.Join(err, j.journal.Close())}
+	}
+	report := j.newReport()
+	j.history = beginHistory(j.FS, j.WorkDir, report)
+	if report.ResumedAt > 0 {
+		j.notef("resuming %s after the checkpoint of phase %d", report.Job, report.ResumedAt-1)
+	}
+	err = j.runPhases(ctx)
+	if err != nil {
+		err = j.rollBack(ctx, err)
+	} else if err = j.script(ctx, "end_script", j.plan.Graph.End, "mpjret=0"); err != nil {
+		err = errors.Join(fmt.Errorf("%w\n  the outputs are committed: run the job again to repeat only the script, or undo it with m_rollback -d %s", err, j.RecoveryFile), j.journal.Close())
+	}
+	j.complete(report, err)
+	// The history comes first, so that the job is all but over once its recovery file is gone.
+	j.history.end(report, j.Messages)
+	if err == nil {
+		if err = j.journal.Finish(); err != nil {
+			err = fmt.Errorf("the outputs are committed, but clearing up failed: %w\n  if %s is still there, run the job again to finish", err, j.RecoveryFile)
+			j.complete(report, err)
+			j.history.end(report, io.Discard)
+		}
+	}
+	return report, err
+}
+
+// prepare plans the job and checks that it may go on from its last checkpoint.
+func (j *job) prepare() (err error) {
+	if j.resumed, err = lastCheckpoint(j.journal); err != nil {
+		return err
+	}
+	if j.resumed.Phases != nil {
+		j.Params.Frozen = j.resumed.frozen()
+	}
+	j.progress = j.resumed
+	if err := j.compile(); err != nil {
+		return err
+	}
+	return j.checkResume()
+}
+
+func (j *job) load() (*graph.Graph, *graph.Params, error) {
+	if j.Text == "" {
+		return graph.Load(j.Path, j.Params)
+	}
+	params := graph.NewParams(j.Params)
+	g, err := params.Graph(stem(j.Path), &diag.Source{Name: j.Path, Text: j.Text, Dir: filepath.Dir(j.Path)})
+	return g, params, err
+}
+
+func (j *job) compile() error {
+	g, params, err := j.load()
+	if err != nil {
+		return err
+	}
+	p, err := plan.Build(g, params, j.FS, j.Catalog, j.Plan)
+	if err != nil {
+		return err
+	}
+	j.plan, j.params, j.tracker = p, params, exec.NewTracker(p)
+	return params.Unused()
+}
+
+func (j *job) runPhases(ctx context.Context) error {
+	first := len(j.resumed.Phases)
+	if start := j.plan.Graph.Start; first == 0 && start != nil && j.rehearsal == nil {
+		if err := j.script(ctx, "start_script", start); err != nil {
+			return err
+		}
+		// The script may have made or changed the files that the plan was made for.
+		j.Params.Frozen = j.params.Computed()
+		if err := j.compile(); err != nil {
+			return err
+		}
+	}
+	if j.Started != nil {
+		j.Started(j.tracker)
+	}
+	var outputs mfs.Staging = j.journal
+	if j.rehearsal != nil {
+		outputs = j.rehearsal.staging(j.journal)
+	}
+	shared := &components.Job{
+		Context: ctx, FS: j.FS, Outputs: outputs, Memory: components.NewBudget(j.Memory),
+		ScratchDir: j.journal.ScratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
+		Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
+	}
+	for number := first; number < len(j.plan.Phases); number++ {
+		if err := j.runPhase(shared, number); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) runPhase(shared *components.Job, number int) error {
+	phase := j.plan.Phases[number]
+	j.history.logf("phase %d started", number)
+	inputs, err := fingerprints(j.FS, phase.Reads, j.checkpointFollows(number))
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(exec.RunPhase(shared, phase, j.tracker), shared.Context.Err()); err != nil {
+		return err
+	}
+	j.journal.EndPhase()
+	j.progress.Phases = append(j.progress.Phases, finishedPhase{phase.Code(), inputs})
+	if !phase.Checkpoint {
+		return nil
+	}
+	if err := cmp.Or(j.history.sync(), j.rehearsal.reach()); err != nil {
+		return err
+	}
+	// An end script may take the outputs away, so the commit before one is made fully durable.
+	last := number == len(j.plan.Phases)-1 && j.plan.Graph.End == nil
+	if err := j.journal.Commit(j.checkpointNote(), last); err != nil {
+		return err
+	}
+	j.history.logf("phase %d committed", number)
+	return j.rehearsal.reach()
+}
+
+// checkpointFollows reports whether the job can stop for long with a phase finished.
+func (j *job) checkpointFollows(number int) bool {
+	for _, phase := range j.plan.Phases[number : len(j.plan.Phases)-1] {
+		if phase.Checkpoint {
+			return true
+		}
+	}
+	return false
+}
+
+// rollBack returns to the last checkpoint, and says where that leaves the job.
+func (j *job) rollBack(ctx context.Context, cause error) error {
+	if ctx.Err() != nil && ExitStatus(cause) == 1 {
+		cause = fmt.Errorf("stopped: %w", context.Cause(ctx))
+	}
+	if kept, _ := lastCheckpoint(j.journal); len(kept.Phases) > 0 {
+		cause = fmt.Errorf("%w\n  the job has a checkpoint after phase %d: run it again to resume, or undo it with m_rollback -d %s",
+			cause, len(kept.Phases)-1, j.RecoveryFile)
+	}
+	cause = errors.Join(cause, j.journal.Close())
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), scriptGrace)
+		defer cancel()
+	}
+	return errors.Join(cause, j.script(ctx, "end_script", j.plan.Graph.End, "mpjret=1"))
+}
+
+func (j *job) notef(format string, args ...any) {
+	j.history.logf(format, args...)
+	fmt.Fprintf(j.Messages, format+"\n", args...)
+}
