@@ -8,13 +8,14 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/decimal"
 	"github.com/weir/weir/dml/raw"
+	"github.com/weir/weir/xfr/ops"
 	"github.com/weir/weir/xfr/vm"
 )
 
 // The largest results that a function makes. Past them it rejects the record.
 const (
 	MaxText     = 16 << 20 // bytes
-	MaxElements = 4 << 20
+	MaxElements = ops.MaxVectorLength
 )
 
 var (

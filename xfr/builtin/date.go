@@ -39,7 +39,7 @@ func dateFunctions() []*Function {
 		define(`int date_day_of_week(moment d)`, "The weekday: Sunday is 1 and Saturday is 7.",
 			toInt(func(r *row) int64 { return int64(datetime.Weekday(r.days(0))) + 1 }), `date_day_of_week(`+sampleDate+`)`, `1`),
 		define(`moment date_add_months(moment d, int months)`, "Moves by whole months and keeps the format and time of day. A day that the new month lacks becomes its last.",
-			likeFirst(addMonths), `date_add_months(`+sampleDate+`, -1)`, `"2024-02-29"`).fallible(),
+			bindAddMonths, `date_add_months(`+sampleDate+`, -1)`, `"2024-02-29"`).fallible(),
 		difference("date_difference_days", "days", day, `59`),
 		define(`int date_difference_months(moment a, moment b)`, "The whole months from `b` to `a`: the most that `date_add_months` can add to the earlier without passing the later. Negative if `a` is earlier.",
 			toInt(monthsBetween), `date_difference_months(`+sampleDate+`, `+earlyDate+`)`, `1`),
@@ -56,8 +56,8 @@ func timeFunctions() []*Function {
 		clockPart("minute", "The minute, from 0 to 59.", minute, 60, `5`),
 		clockPart("second", "The second, from 0 to 59.", second, 60, `9`),
 		clockPart("microsecond", "The fraction of the second, in microseconds.", 1, second, `0`),
-		define(`datetime datetime_add(datetime t, int days = 0, int hours = 0, int minutes = 0, int seconds = 0, int microseconds = 0)`, "Adds lengths of time, which may be negative or given by name. Every day has 24 hours.",
-			likeFirst(addTime), `datetime_add(`+sampleTime+`, 1, minutes=-10)`, `"2024-04-01 13:55:09"`).fallible(),
+		define(`datetime datetime_add(datetime t, int days = 0, int hours = 0, int minutes = 0, int seconds = 0, int microseconds = 0)`, "Adds lengths of time, which may be negative or given by name. Every day has 24 hours. The result keeps the format of `t` if that shows the units added.",
+			bindAddTime, `datetime_add(`+sampleTime+`, 1, minutes=-10)`, `"2024-04-01 13:55:09"`).fallible(),
 		difference("datetime_difference_hours", "hours", hour, `1416`),
 		difference("datetime_difference_minutes", "minutes", minute, `84960`),
 		difference("datetime_difference_seconds", "seconds", second, `5097600`),
@@ -145,9 +145,26 @@ func toRecord(result *dml.Type, f func(*row)) binder {
 	return fixed(result, func() vm.Kernel { return visitKernel(f) })
 }
 
-// likeFirst binds a function that returns the type of its first argument.
-func likeFirst(f func(*row) int64) binder {
-	return func(args []Arg) (*dml.Type, func() vm.Kernel, error) { return each(args[0].Type, f)(args) }
+func bindAddMonths(args []Arg) (*dml.Type, func() vm.Kernel, error) {
+	return each(args[0].Type, addMonths)(args)
+}
+
+// showing returns the datetime type t if its format shows a unit of time, and otherwise one that does.
+func showing(t *dml.Type, unit int64) *dml.Type {
+	if t.Pattern.Truncate(unit) == unit {
+		return t
+	}
+	return dml.ISOTime
+}
+
+func bindAddTime(args []Arg) (*dml.Type, func() vm.Kernel, error) {
+	result := args[0].Type
+	for i, unit := range []int64{day, hour, minute, second, 1} {
+		if c := args[i+1].Const; c == nil || c.Ints[0] != 0 {
+			result = showing(result, unit)
+		}
+	}
+	return each(result, addTime)(args)
 }
 
 // civilPart binds the year, month or day, by its place in that list.

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/decimal"
@@ -98,7 +99,8 @@ func findNumber(s, point string, strip bool) (sign, digits string) {
 		return "", "0"
 	}
 	end := start + countDigits(s[start:])
-	if point != "" && strings.HasSuffix(s[:start], point) {
+	// A point that ends a word, as in "No.5", is not part of the number.
+	if before, ok := strings.CutSuffix(s[:start], point); ok && point != "" && before == strings.TrimRightFunc(before, unicode.IsLetter) {
 		start -= len(point)
 	} else if rest, ok := strings.CutPrefix(s[end:], point); ok && countDigits(rest) > 0 {
 		end += len(point) + countDigits(rest)

@@ -52,7 +52,7 @@ func lookupFunctions() []*Function {
 		define(`record lookup(string name, any key...)`, "The first record of the named `lookup_file` that matches, or NULL. It takes one argument for each key field.", nil).nullable(),
 		define(`int lookup_match(string name, any key...)`, "1 if a record matches, else 0.", nil),
 		define(`int lookup_count(string name, any key...)`, "The number of records that match. `lookup_next` then goes through them.", nil),
-		define(`record lookup_next(string name)`, "The next match of the latest search, or NULL after the last.", nil).nullable().volatile(),
+		define(`record lookup_next(string name)`, "The next match of the latest search for this record, or NULL after the last.", nil).nullable().volatile(),
 		define(`record lookup_previous(string name)`, "The match before the one last returned, or NULL.", nil).nullable().volatile(),
 		define(`record lookup_first(string name, any key...)`, "The first match, or NULL.", nil).nullable(),
 		define(`record lookup_last(string name, any key...)`, "The last match, or NULL.", nil).nullable(),

@@ -57,7 +57,7 @@ var familyNotes = map[string]string{
 	"regexp":    "Patterns use RE2 syntax, which is Perl's without back-references and look-around. A bad constant pattern is a compile error.",
 	"bytes":     "The bytes of a string are its UTF-8 form, whatever its field's character set. `reinterpret_as` gives the stored bytes.",
 	"date":      "Dates run from year 1 to 9999; a result outside them rejects the record.",
-	"vector":    "Indexes start at 0. Elements compare as keys do: NULL comes first, and trailing blanks are ignored.",
+	"vector":    "Indexes start at 0. Elements compare as keys do: a NULL field comes first, and trailing blanks are ignored.",
 	"aggregate": "Aggregates work only in `rollup` and `scan`. They skip NULLs, and records for which the condition is not true.",
 }
 

@@ -16,18 +16,11 @@ func jobFunctions() []*Function {
 	information := recordOf("found", "size", "modified", "is_directory")
 	return []*Function{
 		define(`string this_component()`, "The name of the component that runs the transform, or an empty string outside a graph.",
-			toText(func(r *row) string {
-				if r.Host == nil {
-					return ""
-				}
-				return r.Host.Component()
-			}), `this_component()`, `""`).volatile(),
+			toText(func(r *row) string { return r.Host.Component() }), `this_component()`, `""`).volatile(),
 		define(`string unique_identifier()`, "A new random UUID (version 4).", toText(uuid), `string_length(unique_identifier())`, `36`).volatile(),
 		define(`int write_to_log(string type, string text)`, "Writes an event to the component's log, and gives 1.",
 			toInt(func(r *row) int64 {
-				if r.Host != nil {
-					r.Host.Log(r.text(0), r.text(1))
-				}
+				r.Host.Log(r.text(0), r.text(1))
 				return 1
 			}), `write_to_log("note", "no rate")`, `1`).volatile(),
 		define(`int write_to_log_file(string path, string text)`, "Appends the text and a newline to a file, and gives 1. The lines are in no promised order, and a rollback does not remove them.",

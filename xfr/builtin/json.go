@@ -19,7 +19,7 @@ func jsonFunctions() []*Function {
 		define(`int json_is_valid(string json)`, "1 if the text is one JSON value.", toBool(func(r *row) bool { return json.Valid(raw.Bytes(r.text(0))) }), `json_is_valid("[1,")`, `0`),
 		define(`string json_get(string json, string path = "")`, "The value at a path such as `lines[0].sku` or `$[\"a.b\"]`: a string's text, or anything else as it is written, so that a cast keeps a number exact. It is NULL for `null` or a missing value, and an error if the text is not JSON.",
 			atPath(dml.AnyString, func(r *row, v string) string { return r.jsonText(v) }), `(decimal(""))json_get('{"lines": [{"net": 9.95}]}', "lines[0].net")`, `9.95`).fallible().nullable(),
-		define(`string[] json_elements(string json, string path = "")`, "The values in the array or object at a path, each as `json_get` gives it. It is NULL if there is no array or object.",
+		define(`string[] json_elements(string json, string path = "")`, "The values in the array or object at a path, each as `json_get` gives it, or NULL if there is no array or object. A vector cannot hold NULL, so `null` stays as that word.",
 			atPath(textVector, func(r *row, v string) batch.Vector { return r.jsonMembers(v, false) }), `json_elements('{"tags": ["a", 7]}', "tags")`, `[vector "a", "7"]`).fallible().nullable(),
 		define(`string[] json_keys(string json, string path = "")`, "The names in the object at a path, as they come, or NULL if there is no object.",
 			atPath(textVector, func(r *row, v string) batch.Vector { return r.jsonMembers(v, true) }), `json_keys('{"b": 1, "a": 2}')`, `[vector "b", "a"]`).fallible().nullable(),
@@ -162,19 +162,12 @@ func (r *row) jsonMembers(v string, names bool) batch.Vector {
 		r.null()
 		return batch.Vector{}
 	}
-	parts, nulls := r.parts, r.picks
+	parts := r.parts
 	for name, member := range jsonContents(v).all {
 		if names {
 			member = name
-		} else if member == "null" {
-			nulls = append(nulls, int32(len(parts)))
 		}
 		parts = append(parts, r.jsonText(member))
 	}
-	r.picks = nulls[:0]
-	members := r.keepParts(parts)
-	for i := 0; i < len(nulls) && !r.failed; i++ {
-		members.Elems.SetNull(members.Start + nulls[i])
-	}
-	return members
+	return r.keepParts(parts)
 }

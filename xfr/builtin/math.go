@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/xfr/ops"
 	"github.com/weir/weir/xfr/vm"
 )
 
@@ -17,7 +18,7 @@ func mathFunctions() []*Function {
 		define(`number floor(number x)`, "The greatest whole number that is not above `x`. A decimal stays exact.",
 			exactOrReal(whole(decimal.Floor), math.Floor), `floor(-2.5)`, `-3`),
 		define(`number math_abs(number x)`, "The number without its sign. A decimal stays exact.",
-			exactOrReal(newAbs, math.Abs), `math_abs(-2.5)`, `2.5`).fallible(),
+			exactOrReal(newAbs, math.Abs), `math_abs(-2.5)`, `2.5`),
 		define(`same math_min(same x...)`, "The least of some numbers, dates or datetimes.", extreme(-1), `math_min(3, 1.5, 2)`, `1.5`),
 		define(`same math_max(same x...)`, "The greatest of some numbers, dates or datetimes.", extreme(1), `math_max(3, 1.5, 2)`, `3`),
 		define(`real math_pow(real x, real y)`, "`x` to the power `y`.",
@@ -70,7 +71,7 @@ func log10(x float64) float64 {
 func computedType(t *dml.Type) *dml.Type {
 	switch t.Kind {
 	case dml.Integer:
-		return dml.Int64
+		return ops.AnyInteger
 	case dml.Decimal:
 		return dml.AnyDecimal
 	case dml.Real:
@@ -102,7 +103,7 @@ func whole(mode decimal.Rounding) func() vm.Kernel {
 }
 
 func newAbs() vm.Kernel {
-	general := rowKernel(func(r *row) decimal.Decimal { return r.checked(r.Args[0].Decimal(r.at).Abs(), nil) })
+	general := rowKernel(func(r *row) decimal.Decimal { return r.Args[0].Decimal(r.at).Abs() })
 	return func(c *vm.Call) {
 		if arg := c.Args[0]; !arg.Wide {
 			in, out, signs := arg.Ints, c.Out.Ints, int64(0)
@@ -119,13 +120,9 @@ func newAbs() vm.Kernel {
 	}
 }
 
-// checked rejects the record if computing d failed, or if d overflows an integer result.
+// checked rejects the record if computing d failed.
 func (r *row) checked(d decimal.Decimal, err error) decimal.Decimal {
-	if r.succeeded(err) && r.Out.Type.Kind == dml.Integer {
-		if _, ok := d.Int64(); !ok {
-			r.fail("%s does not fit an integer", d.String())
-		}
-	}
+	r.succeeded(err)
 	return d
 }
 
@@ -143,20 +140,44 @@ func extreme(sign int) binder {
 	}
 }
 
+// pickExtreme compares the arguments at the scale that the result already has.
 func pickExtreme[T int64 | float64](c *vm.Call, sign int) {
 	out := values[T](c.Out)
-	best := values[T](c.Args[0])
-	for _, arg := range c.Args[min(1, len(c.Args)-1):] {
-		in := values[T](arg)
+	for i, arg := range c.Args {
+		in, factor := values[T](arg), T(decimal.Pow10[c.Out.Scale-arg.Scale])
 		for _, at := range c.Sel {
-			if sign < 0 {
-				out[at] = min(best[at], in[at])
-			} else {
-				out[at] = max(best[at], in[at])
+			switch x := in[at] * factor; {
+			case i == 0:
+				out[at] = x
+			case sign < 0:
+				out[at] = min(out[at], x)
+			default:
+				out[at] = max(out[at], x)
 			}
 		}
-		best = out
 	}
+}
+
+// commonScale returns a scale at which every argument is narrow, if there is one.
+func commonScale(c *vm.Call) (scale int, ok bool) {
+	for _, arg := range c.Args {
+		if arg.Wide {
+			return 0, false
+		}
+		scale = max(scale, arg.Scale)
+	}
+	for _, arg := range c.Args {
+		if arg.Scale == scale {
+			continue
+		}
+		limit := decimal.Pow10[decimal.MaxNarrowScale-(scale-arg.Scale)] - 1
+		for _, at := range c.Sel {
+			if !within(arg.Ints[at], -limit, limit) {
+				return 0, false
+			}
+		}
+	}
+	return scale, true
 }
 
 func newExactExtreme(sign int) vm.Kernel {
@@ -170,14 +191,12 @@ func newExactExtreme(sign int) vm.Kernel {
 		return best
 	})
 	return func(c *vm.Call) {
-		for _, arg := range c.Args {
-			if arg.Wide || arg.Scale != c.Args[0].Scale {
-				general(c)
-				return
-			}
+		if scale, ok := commonScale(c); ok {
+			c.Out.Scale = scale
+			pickExtreme[int64](c, sign)
+		} else {
+			general(c)
 		}
-		c.Out.Scale = c.Args[0].Scale
-		pickExtreme[int64](c, sign)
 	}
 }
 

@@ -34,9 +34,9 @@ func orderFunctions() []*Function {
 			ordered(dml.Int64, func(r *row, o *orderer) int64 { return firstIndex(o.bisect(r, 1)) }), `vector_bsearch([vector 2, 4, 6], 5)`, `-1`).fallible(),
 		define(`int[] vector_bsearch_all(vector v, element x, [key key])`, "As `vector_search_all`, for a vector that is sorted by the key.",
 			ordered(intVector, func(r *row, o *orderer) batch.Vector { return r.keepIndexes(o.bisect(r, -1)) }), `vector_bsearch_all([vector 2, 4, 4], 4)`, `[vector 1, 2]`).fallible(),
-		define(`element vector_min(vector v, [key key])`, "The first of the least elements. NULLs are skipped; with nothing left the result is NULL.",
+		define(`element vector_min(vector v, [key key])`, "The first of the least elements, or NULL if there are none.",
 			extremeElement(-1), `vector_min([vector "pear", "fig"])`, `"fig"`).fallible().nullable(),
-		define(`element vector_max(vector v, [key key])`, "The first of the greatest elements, or NULL.", extremeElement(1), `vector_max([vector 1, 3, 2])`, `3`).fallible().nullable(),
+		define(`element vector_max(vector v, [key key])`, "The first of the greatest elements, or NULL if there are none.", extremeElement(1), `vector_max([vector 1, 3, 2])`, `3`).fallible().nullable(),
 		define(`vector vector_union(same a, same b, [key key])`, "The elements that are in either vector, each once, in order of first appearance.",
 			setOperation(func(inA, inB bool) bool { return true }), `vector_union([vector 3, 1], [vector 1, 2])`, `[vector 3, 1, 2]`).fallible(),
 		define(`vector vector_intersection(same a, same b, [key key])`, "The elements of `a` that are also in `b`, each once.",
@@ -210,7 +210,7 @@ func extremeElement(sign int) binder {
 			v, best := r.vector(0), int32(-1)
 			o.encode(r, v)
 			for _, at := range v.Rows() {
-				if !v.Elems.IsNull(at) && (best < 0 || strings.Compare(o.keys[at], o.keys[best]) == sign) {
+				if best < 0 || strings.Compare(o.keys[at], o.keys[best]) == sign {
 					best = at
 				}
 			}

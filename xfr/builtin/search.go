@@ -32,7 +32,7 @@ func searchFunctions() []*Function {
 			each(textVector, func(r *row) batch.Vector { return r.keepParts(dropEmpty(split(r))) }), `string_split_no_empty("a,,b", ",")`, `[vector "a", "b"]`).fallible(),
 		define(`string[] string_split_quoted(string s, string separator, string quote = "\"")`, "Splits at the separators that are outside quotes, and removes the quotes. Inside them a doubled quote stands for one. A quote left open is an error.",
 			each(textVector, splitQuoted), `string_split_quoted("a,'b,c'", ",", "'")`, `[vector "a", "b,c"]`).fallible(),
-		define(`string string_join(string[] v, string separator)`, "The elements with a separator between them. NULL elements are skipped.",
+		define(`string string_join(string[] v, string separator)`, "The elements with a separator between them.",
 			each(dml.AnyString, join), `string_join([vector "a", "b"], ", ")`, `"a, b"`).fallible(),
 	}
 }
@@ -135,7 +135,7 @@ func splitQuoted(r *row) batch.Vector {
 func join(r *row) string {
 	v, b, separator := r.vector(0), r.buf, ""
 	for at := v.Start; at < v.Start+v.Len && len(b) <= MaxText; at++ {
-		if r.holdsValue(v.Elems, at) {
+		if r.isValid(v.Elems, at) {
 			b = append(append(b, separator...), v.Elems.Strs[at]...)
 			separator = r.text(1)
 		}
@@ -143,11 +143,11 @@ func join(r *row) string {
 	return r.keepLimited(b)
 }
 
-// holdsValue reports whether an element is present. An invalid one rejects the record.
-func (r *row) holdsValue(elems *batch.Column, at int32) bool {
-	mark := elems.Mark(at)
-	if mark == batch.Invalid {
+// isValid rejects the record if an element's check was put off and it fails.
+func (r *row) isValid(elems *batch.Column, at int32) bool {
+	invalid := elems.Mark(at) == batch.Invalid
+	if invalid {
 		r.fail("the element %s is not a valid %s", quote(elems.Strs[at]), elems.Type)
 	}
-	return mark == batch.Present
+	return !invalid
 }

@@ -80,7 +80,8 @@ func substring(c *vm.Call) {
 		s := in[at]
 		from := clamp(max(starts[at], 1)-1, len(s))
 		to := from + clamp(counts[at], len(s)-from)
-		if !isASCII(s[:to]) {
+		// The first test settles the usual case without a call.
+		if (to > 16 || len(s) < 16 || (raw.Word(s, 0)|raw.Word(s, 8))&highBits != 0) && !isASCII(s[:to]) {
 			from = offsetOf(s, int64(from))
 			to = from + offsetOf(s[from:], counts[at])
 		}

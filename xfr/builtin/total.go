@@ -12,18 +12,18 @@ import (
 
 func totalFunctions() []*Function {
 	return []*Function{
-		define(`number vector_sum(vector v)`, "The total of the elements that are not NULL, or 0. It is exact unless they are reals.",
+		define(`number vector_sum(vector v)`, "The total of the elements, or 0 if there are none. It is exact unless they are reals.",
 			overNumbers(nil, exactSum, realSum), `vector_sum([vector 0.1, 0.2])`, `0.3`).fallible(),
-		define(`number vector_product(vector v)`, "The product of the elements that are not NULL, or 1.",
+		define(`number vector_product(vector v)`, "The product of the elements, or 1 if there are none.",
 			overNumbers(nil, exactProduct, realProduct), `vector_product([vector 2, 3, 4])`, `24`).fallible(),
-		define(`number vector_avg(vector v)`, "The mean of the elements that are not NULL, or NULL if there are none. The mean of integers is a decimal.",
+		define(`number vector_avg(vector v)`, "The mean of the elements, or NULL if there are none. The mean of integers is a decimal.",
 			overNumbers(dml.AnyDecimal, exactMean, realMean), `vector_avg([vector 1, 2])`, `1.5`).fallible().nullable(),
-		define(`real vector_stdev(vector v)`, "The sample standard deviation of the elements that are not NULL, or NULL if there are fewer than two.",
+		define(`real vector_stdev(vector v)`, "The sample standard deviation of the elements, or NULL if there are fewer than two.",
 			overNumbers(nil, nil, deviation), `vector_stdev([vector 1, 3, 5])`, `2`).fallible().nullable(),
 	}
 }
 
-// overNumbers binds a function of the elements that are present. Decimals and
+// overNumbers binds a function of a vector's elements. Decimals and
 // integers go to exact if there is one, whose result has their kind unless a type is given.
 func overNumbers(result *dml.Type, exact func(*row, *batch.Column, []int32) decimal.Decimal, inexact func(*row, *batch.Column, []int32) float64) binder {
 	return func(args []Arg) (*dml.Type, func() vm.Kernel, error) {
@@ -32,20 +32,20 @@ func overNumbers(result *dml.Type, exact func(*row, *batch.Column, []int32) deci
 		case elem.Kind != dml.Real && elem.Kind != dml.Decimal && elem.Kind != dml.Integer:
 			return nil, nil, errors.New("the vector must hold numbers")
 		case elem.Kind == dml.Real || exact == nil:
-			return each(dml.Real64, func(r *row) float64 { return inexact(r, r.vector(0).Elems, r.presentElements()) })(args)
+			return each(dml.Real64, func(r *row) float64 { return inexact(r, r.vector(0).Elems, r.validElements()) })(args)
 		}
 		t := result
 		if t == nil {
 			t = computedType(elem)
 		}
-		return each(t, func(r *row) decimal.Decimal { return exact(r, r.vector(0).Elems, r.presentElements()) })(args)
+		return each(t, func(r *row) decimal.Decimal { return exact(r, r.vector(0).Elems, r.validElements()) })(args)
 	}
 }
 
-func (r *row) presentElements() []int32 {
+func (r *row) validElements() []int32 {
 	v, rows := r.vector(0), r.picks
 	for at := v.Start; at < v.Start+v.Len; at++ {
-		if r.holdsValue(v.Elems, at) {
+		if r.isValid(v.Elems, at) {
 			rows = append(rows, at)
 		}
 	}

@@ -12,7 +12,7 @@ func vectorFunctions() []*Function {
 	choose := define(`vector vector_select(vector v, vector indexes)`, "The elements at the given indexes, in their order. An index outside the vector is an error.",
 		bindSelect, `vector_select([vector "a", "b", "c"], [vector 2, 0])`, `[vector "c", "a"]`).fallible()
 	return []*Function{
-		define(`vector vector_append(vector v, element x)`, "A new vector with one more element. The element may be NULL.",
+		define(`vector vector_append(vector v, element x)`, "A new vector with one more element. A vector cannot hold NULL, so a NULL element is an error.",
 			likeVector(appendElement), `vector_append([vector 1, 2], 3)`, `[vector 1, 2, 3]`).fallible().lenient(),
 		define(`vector vector_concat(same a, same b)`, "The elements of `a` and then those of `b`.",
 			likeVector(func(r *row) batch.Vector { return r.concat(r.vector(0), r.vector(1)) }), `vector_concat([vector 1], [vector 2, 3])`, `[vector 1, 2, 3]`).fallible(),
@@ -69,6 +69,9 @@ func appendElement(r *row) batch.Vector {
 		r.null()
 		return batch.Vector{}
 	}
+	if r.Args[1].IsNull(r.at) {
+		r.fail("a vector cannot hold NULL")
+	}
 	return r.concat(r.vector(0), batch.Vector{Elems: r.Args[1], Start: r.at, Len: 1})
 }
 
@@ -100,8 +103,7 @@ func bindSelect(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 	return likeVector(func(r *row) batch.Vector {
 		v, indexes, from := r.vector(0), r.vector(1), r.picks
 		for _, at := range indexes.Rows() {
-			if !r.holdsValue(indexes.Elems, at) {
-				r.fail("an index is NULL")
+			if !r.isValid(indexes.Elems, at) {
 				break
 			}
 			index, ok := indexes.Elems.Decimal(at).Int64()

@@ -1,0 +1,101 @@
+package builtin_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/datetime"
+)
+
+// workloads holds typical calls of each family, over the fields of sampleBatch.
+var workloads = map[string][]string{
+	"string": {`string_upcase(code)`, `string_downcase(note)`, `string_upcase(accented)`, `string_substring(note, 1, 10)`, `string_substring(accented, 3, 5)`,
+		`string_concat(code, "-", code)`, `string_lrtrim(code)`, `string_length(note)`, `string_prefix(note, 3)`, `string_lpad(code, 12, "0")`, `string_index(note, "fox")`,
+		`string_like(note, "%quick%fox%")`, `string_replace(note, " ", "_")`, `string_filter(note, "0123456789")`, `string_split(note, " ")`},
+	"regexp":  {`re_index(note, "fox")`, `re_index(code, "^[A-Z]{2}[0-9]+ *$")`, `re_get_match(note, "[0-9]+")`, `re_replace(note, "[^a-z]+", "")`, `re_get_matches(code, "([A-Z]+)([0-9]+)")`},
+	"text":    {`printf("%s:%08.2f", code, amount)`, `scanf_int(code, "GB%d")`, `edit_distance(code, "GB1234")`, `translate_characters(code, "GB", "gb")`},
+	"bytes":   {`string_to_hex(code)`, `encode_base64(note)`, `url_encode_escapes(note)`, `hash_MD5(note)`, `hash_SHA256(note)`},
+	"json":    {`to_json(note)`, `json_get(document, "lines[1].qty")`},
+	"decimal": {`decimal_round(amount, 2)`, `decimal_round_even(amount, 2)`, `decimal_round(amount, -1)`, `decimal_strip(note)`, `decimal_lpad(code, 9)`},
+	"math":    {`math_abs(amount)`, `floor(amount)`, `math_max(amount, 0)`, `math_sqrt(amount)`},
+	"date": {`date_year(day)`, `date_month(time)`, `date_day_of_week(day)`, `date_add_months(day, 3)`, `datetime_add(time, hours=5)`, `datetime_hour(time)`,
+		`date_difference_days(day, time)`, `date_difference_months(day, time)`, `timezone_from_utc(time, "Europe/Paris")`},
+	"vector": {`vector_sum(list)`, `vector_sort(list)`, `vector_search(list, 3)`, `vector_max(list)`, `vector_append(list, 1)`, `vector_slice(list, 1, 2)`, `vector_union(list, list)`},
+	"value":  {`hash_value(code)`, `compare(code, note)`, `string_representation(amount)`},
+	"job":    {`unique_identifier()`},
+}
+
+func sampleBatch() *batch.Batch {
+	const n, listLength = 1024, 4
+	record := &dml.Type{Kind: dml.Record, Fields: []*dml.Field{
+		{Name: "code", Type: dml.AnyString}, {Name: "note", Type: dml.AnyString}, {Name: "accented", Type: dml.AnyString}, {Name: "document", Type: dml.AnyString},
+		{Name: "amount", Type: dml.AnyDecimal}, {Name: "day", Type: dml.ISODate}, {Name: "time", Type: dml.ISOTime}, {Name: "list", Type: dml.VectorOf(dml.Int64)},
+	}}
+	random, in, elems := rand.New(rand.NewPCG(9, 10)), newBatch(record, n), batch.NewColumn(dml.Int64)
+	elems.Reset(n * listLength)
+	for i := range elems.Ints {
+		elems.Ints[i] = random.Int64N(10)
+	}
+	f := in.Fields
+	f[4].Scale = 4
+	for row := range n {
+		number := random.IntN(20000)
+		f[0].Strs[row], f[1].Strs[row] = fmt.Sprintf("GB%-6d", number), fmt.Sprintf("The quick fox ran %d miles", number)
+		f[2].Strs[row], f[3].Strs[row] = fmt.Sprint("Crème brûlée ", number), fmt.Sprintf(`{"id": "a", "lines": [{"qty": 1}, {"qty": %d}]}`, number)
+		f[4].Ints[row], f[5].Ints[row] = random.Int64N(1e8)-1e7, 40000+random.Int64N(5000)
+		f[6].Ints[row] = 40000*datetime.MicrosPerDay + random.Int64N(5000*datetime.MicrosPerDay)
+		f[7].Vectors[row] = batch.Vector{Elems: elems, Start: int32(row * listLength), Len: listLength}
+	}
+	return in
+}
+
+// newRun returns a function that evaluates an expression for a whole batch.
+func newRun(t testing.TB, expr string, in *batch.Batch) func() {
+	runner := mustCompile(t, expr, in.Type)
+	return func() {
+		if _, failures, err := runner.Run(in.N, in.Sel, in); err != nil || len(failures) > 0 {
+			t.Fatal(expr, err, failures)
+		}
+	}
+}
+
+func TestNoAllocationPerRecord(t *testing.T) {
+	in := sampleBatch()
+	for _, exprs := range workloads {
+		for _, expr := range exprs {
+			// The race detector makes sync.Pool, which encoding/json uses, drop some of what it holds.
+			if allocations := testing.AllocsPerRun(3, newRun(t, expr, in)); allocations >= float64(in.N) {
+				t.Errorf("%s allocates %v times for %d records", expr, allocations, in.N)
+			}
+		}
+	}
+}
+
+func benchmark(b *testing.B, family string) {
+	in := sampleBatch()
+	for _, expr := range workloads[family] {
+		b.Run(expr, func(b *testing.B) {
+			run := newRun(b, expr, in)
+			b.ReportAllocs()
+			for b.Loop() {
+				run()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*in.N), "ns/row")
+		})
+	}
+}
+
+func BenchmarkString(b *testing.B)  { benchmark(b, "string") }
+func BenchmarkRegexp(b *testing.B)  { benchmark(b, "regexp") }
+func BenchmarkText(b *testing.B)    { benchmark(b, "text") }
+func BenchmarkBytes(b *testing.B)   { benchmark(b, "bytes") }
+func BenchmarkJSON(b *testing.B)    { benchmark(b, "json") }
+func BenchmarkDecimal(b *testing.B) { benchmark(b, "decimal") }
+func BenchmarkMath(b *testing.B)    { benchmark(b, "math") }
+func BenchmarkDate(b *testing.B)    { benchmark(b, "date") }
+func BenchmarkVector(b *testing.B)  { benchmark(b, "vector") }
+func BenchmarkValue(b *testing.B)   { benchmark(b, "value") }
+func BenchmarkJob(b *testing.B)     { benchmark(b, "job") }
