@@ -144,7 +144,8 @@ func (k *readerWorker) complete(decoded *batch.Batch, last bool) *batch.Batch {
 func (k *readerWorker) readFrontOrBack() error {
 	part := k.piece.part
 	decoder := part.format.NewDecoder(batch.NeedAll(part.format.Type, batch.Spelling))
-	count := decoder.Start(k.piece.Chunk)
+	// Any more are empty lines at the end of the file.
+	count := min(decoder.Start(k.piece.Chunk), part.count)
 	for i := range count {
 		b, failures := decoder.Decode(i, 1)
 		if len(failures) > 0 {

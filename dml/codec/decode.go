@@ -21,7 +21,6 @@ type Decoder struct {
 	// first is the chunk's record that is row 0 of the batch.
 	first int
 
-	found     []Range
 	positions []uint32
 	cursor    []string
 	quoted    []bool
@@ -47,10 +46,10 @@ func (f *Format) NewDecoder(need batch.Need) *Decoder {
 	return d
 }
 
-// Start indexes a chunk, and returns the number of records in it, sound or not.
+// Start indexes a chunk, and returns the number of records in it, sound or not. A chunk can be started once.
 func (d *Decoder) Start(c Chunk) int {
 	f := d.format
-	d.data, d.records = c.Data, c.Records
+	d.data = c.Data
 	switch {
 	case c.Data == "":
 		return 0
@@ -60,12 +59,14 @@ func (d *Decoder) Start(c Chunk) int {
 		return d.grid.rows
 	case f.lines != nil:
 		d.findLines()
-	case c.Records == nil:
-		d.records = d.found[:0]
+	case c.records != nil:
+		d.records, *c.records = *c.records, d.records
+		rangeLists.Put(c.records)
+	default:
+		d.records = d.records[:0]
 		for from, size := 0, f.size; from < len(c.Data); from += size {
 			d.records = append(d.records, Range{int32(from), int32(min(from+size, len(c.Data)))})
 		}
-		d.found = d.records
 	}
 	if f.lines == nil {
 		d.reader.known.KnownASCII = isASCII(c.Data)
@@ -90,7 +91,7 @@ func (d *Decoder) findLines() {
 	sought := ends.newline[unit-1]
 	found, _, flags := raw.Scan(data, sought, sought, d.positions)
 	d.reader.known.KnownASCII = flags&raw.HasHighBit == 0
-	d.records = d.found[:0]
+	d.records = d.records[:0]
 	from := 0
 	add := func(to int) {
 		if line := data[from:to]; ends.keepsEmpty || line[0] != ends.newline[0] && line[0] != ends.carriage[0] || ends.content(line) != "" {
@@ -106,7 +107,6 @@ func (d *Decoder) findLines() {
 	if from < len(data) {
 		add(len(data))
 	}
-	d.found = d.records
 }
 
 // Decode returns n of the chunk's records, from first on. The batch selects
@@ -151,7 +151,7 @@ func (d *Decoder) decodeTable(n int) []int32 {
 			continue
 		}
 		g.slice(cells, d.first, sel, g.of[i], g.of[i])
-		r.convert(field, cells, sel, g.unquote(cells, sel, g.of[i], d.quoted, &d.arena))
+		r.convert(field, cells, sel, g.unquote(cells, d.first, sel, g.of[i], d.quoted, &d.arena))
 	}
 	for _, run := range d.out.Runs {
 		g.slice(run.Strs, d.first, sel, run.First, run.Last)

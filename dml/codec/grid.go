@@ -2,6 +2,7 @@ package codec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,8 +28,9 @@ type grid struct {
 
 	known             scalar.ReadOptions
 	returns, hasQuote bool
-	// quoted and escaped say, by column, whether any cell is.
-	quoted, escaped []bool
+	// By column, quoted says whether any cell is, and escaped lists the rows whose cell has escapes.
+	quoted  []bool
+	escaped [][]int32
 
 	positions, quotes, mended []uint32
 }
@@ -206,7 +208,9 @@ const noQuote = ^uint32(0) - 2
 func (g *grid) findQuotes() []uint32 {
 	g.quoted, g.escaped = batch.Sized(g.quoted, g.count), batch.Sized(g.escaped, g.count)
 	clear(g.quoted)
-	clear(g.escaped)
+	for column := range g.escaped {
+		g.escaped[column] = g.escaped[column][:0]
+	}
 	escape := g.quoting.escape
 	if escape == 0 {
 		escape = g.quoting.quote
@@ -261,7 +265,7 @@ func (g *grid) closeEscaped(start uint32, column int) uint32 {
 		return noQuote
 	}
 	if escaped && column < len(g.escaped) {
-		g.escaped[column] = true
+		g.escaped[column] = append(g.escaped[column], int32(g.rows))
 	}
 	return uint32(closing)
 }
@@ -300,21 +304,25 @@ func (g *grid) slice(cells []string, from int, sel []int32, first, last int) {
 }
 
 // unquote takes the quotes off a column's cells. It returns which had them, in quoted's room, or nil if none did.
-func (g *grid) unquote(cells []string, sel []int32, column int, quoted []bool, arena *batch.Arena) []bool {
+func (g *grid) unquote(cells []string, from int, sel []int32, column int, quoted []bool, arena *batch.Arena) []bool {
 	if !g.hasQuote || !g.quoted[column] {
 		return nil
 	}
-	q, escaped := g.quoting, g.escaped[column]
+	q := g.quoting
+	clear(quoted)
 	for _, row := range sel {
-		cell := cells[row]
-		if quoted[row] = cell != "" && cell[0] == q.quote; !quoted[row] {
-			continue
+		if cell := cells[row]; cell != "" && cell[0] == q.quote {
+			cells[row], quoted[row] = cell[1:len(cell)-1], true
 		}
-		cell = cell[1 : len(cell)-1]
-		if escaped && (q.escape != 0 || strings.IndexByte(cell, q.quote) >= 0) {
-			cell = arena.Keep(q.unescape(arena.Room(len(cell)), cell))
+	}
+	first, _ := slices.BinarySearch(g.escaped[column], int32(from))
+	for _, row := range g.escaped[column][first:] {
+		if row -= int32(from); int(row) >= len(cells) {
+			break
 		}
-		cells[row] = cell
+		if quoted[row] {
+			cells[row] = arena.Keep(q.unescape(arena.Room(len(cells[row])), cells[row]))
+		}
 	}
 	return quoted
 }

@@ -138,9 +138,15 @@ func (r *reader) take(n *node, cells, cursor []string, sel []int32) []int32 {
 	since := len(r.failures)
 	switch {
 	case n.sought != "":
+		simple := len(n.sought) == 1 && n.multibyte == nil
 		for _, row := range sel {
-			rest := cursor[row]
-			if at := n.find(rest, n.sought); at >= 0 {
+			rest, at := cursor[row], 0
+			if simple {
+				at = strings.IndexByte(rest, n.sought[0])
+			} else {
+				at = n.find(rest, n.sought)
+			}
+			if at >= 0 {
 				cells[row], cursor[row] = rest[:at], rest[at+len(n.sought):]
 			} else {
 				r.fail(row, n, fmt.Sprintf("too few fields: no %q follows %s", n.t.Extent.Delimiter, excerpt(n, rest)))

@@ -15,7 +15,7 @@ const tooManyEmpty = "too many of its elements take no bytes"
 
 // vectorReader is the scratch space for a vector.
 type vectorReader struct {
-	// cursor and owners hold each element's bytes and row.
+	// cursor holds the bytes of elements of one size, and owners the row of each staged element.
 	cursor []string
 	owners []int32
 	// live holds the rows with another element to read, and before their cursors' lengths.
@@ -43,21 +43,22 @@ func (r *reader) readVector(n *node, cursor []string, sel []int32) {
 func (r *reader) readFlat(n *node, counts []int64, cursor []string, sel []int32) {
 	f, size := &r.fields[n.id], n.elem.size
 	v, elems := f.vector, r.fields[n.elem.id].col
-	v.cursor, v.owners = v.cursor[:0], v.owners[:0]
+	cursors := v.cursor[:0]
 	skip := r.skips(n.elem) && !n.elem.watched
 	for _, row := range sel {
 		rest := cursor[row]
 		count, stored := flatExtent(n, counts, row, rest)
 		if stored > len(rest) {
 			r.failShort(row, n, stored, rest)
-			continue
+			count, stored = 0, 0
 		}
-		f.col.Vectors[row] = batch.Vector{Elems: elems, Start: int32(len(v.cursor)), Len: int32(count)}
+		f.col.Vectors[row] = batch.Vector{Elems: elems, Start: int32(len(cursors)), Len: int32(count)}
 		for at := 0; at < count*size && !skip; at += size {
-			v.cursor, v.owners = append(v.cursor, rest[at:at+size]), append(v.owners, row)
+			cursors = append(cursors, rest[at:at+size])
 		}
 		cursor[row] = rest[stored:]
 	}
+	v.cursor = cursors
 	since := len(r.failures)
 	if all := batch.All(len(v.cursor)); n.elem.isScalar() {
 		r.convert(n.elem, v.cursor, all, nil)
@@ -66,7 +67,8 @@ func (r *reader) readFlat(n *node, counts []int64, cursor []string, sel []int32)
 	}
 	for i := range r.failures[since:] {
 		failure := &r.failures[since+i]
-		row := v.owners[failure.Row]
+		next, _ := slices.BinarySearchFunc(sel, failure.Row+1, func(row, element int32) int { return int(f.col.Vectors[row].Start - element) })
+		row := sel[next-1]
 		failure.Row, failure.Field = row, elementPath(n, failure.Field, int(failure.Row-f.col.Vectors[row].Start))
 	}
 }
@@ -144,7 +146,7 @@ func (r *reader) continuing(n *node, counts []int64, cursor []string, index int)
 		case n.sought != "" && strings.HasPrefix(rest, n.sought):
 			cursor[row] = rest[len(n.sought):]
 		case index >= MostElements:
-			r.fail(row, n, n.checkCount(int64(index)+1))
+			r.fail(row, n, n.badCount(int64(index)+1))
 		case index > mostEmptyElements && len(rest) == v.before[row]:
 			r.fail(row, n, tooManyEmpty)
 		default:

@@ -4,13 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 // Chunk is a stretch of a file that holds whole records.
 type Chunk struct {
 	Data string
-	// Records says where the records are, if the splitter had to find each one.
-	Records []Range
+	// records says where the records are, if the splitter had to find each one.
+	records *[]Range
 	// Columns says which cell of a table's row holds which field.
 	Columns *Columns
 }
@@ -99,13 +100,14 @@ func (s *Splitter) cut(data string, want int, final bool) (Chunk, error) {
 	return Chunk{Data: data[:end]}, nil
 }
 
-// typicalRecords sizes a chunk's list of records.
-const typicalRecords = 1024
+// rangeLists recycles chunks' lists of records, so that reading leaves no garbage to collect.
+var rangeLists = sync.Pool{New: func() any { return new([]Range) }}
 
 func (s *Splitter) cutWalking(data string, want int, final bool) (Chunk, error) {
 	w := s.walker
 	w.data, w.fault = data, nil
-	records := make([]Range, 0, min(want, typicalRecords))
+	list := rangeLists.Get().(*[]Range)
+	records := (*list)[:0]
 	at := 0
 	for at < want {
 		end := w.walk(s.format.tree.root, at)
@@ -123,14 +125,16 @@ func (s *Splitter) cutWalking(data string, want int, final bool) (Chunk, error) 
 	if at == 0 && w.fault != nil {
 		return Chunk{}, fmt.Errorf("the record's end cannot be found: %s", Describe(*w.fault))
 	}
-	return Chunk{Data: data[:at], Records: records}, nil
+	*list = records
+	return Chunk{Data: data[:at], records: list}, nil
 }
 
 // wordSize is the size of a record or block descriptor word.
 const wordSize = 4
 
 func (s *Splitter) cutFramed(data string, want int, final bool) (Chunk, error) {
-	records := make([]Range, 0, min(want, typicalRecords))
+	list := rangeLists.Get().(*[]Range)
+	records := (*list)[:0]
 	at := 0
 	for at < want {
 		from, size, left, err := s.frame(data[at:], final)
@@ -143,7 +147,8 @@ func (s *Splitter) cutFramed(data string, want int, final bool) (Chunk, error) {
 		from += at
 		records, at, s.blockLeft = append(records, Range{int32(from), int32(from + size)}), from+size, left
 	}
-	return Chunk{Data: data[:at], Records: records}, nil
+	*list = records
+	return Chunk{Data: data[:at], records: list}, nil
 }
 
 // frame finds the record at the front of data, after the descriptor of a new
@@ -247,5 +252,8 @@ func (s Splitter) AverageSize(start string, final bool) int {
 	}
 	// A fault here comes up again when the file is cut.
 	chunk, _ := s.Cut(start, len(start), final)
-	return len(chunk.Data) / max(1, len(chunk.Records))
+	if chunk.Data == "" {
+		return len(start)
+	}
+	return len(chunk.Data) / len(*chunk.records)
 }

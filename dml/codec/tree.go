@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,7 @@ type node struct {
 	endsLine, isNewline bool
 	prefix              *node
 	length              *formula
+	most                uint64 // bounds a prefix or length
 
 	elem      *node
 	fields    []*node
@@ -156,6 +158,9 @@ func (n *node) name() string {
 
 // extent sets how a scalar or vector ends.
 func (b *builder) extent(n *node) {
+	if n.most = LargestRecordLimit; n.t.Kind == dml.Vector {
+		n.most = uint64(cmp.Or(n.t.Extent.Max, MostElements))
+	}
 	switch extent := n.t.Extent; {
 	case extent.Prefix != nil:
 		n.prefix = b.node(&dml.Field{Type: extent.Prefix, Pos: n.field.Pos}, n.path, &node{depth: n.depth}, false)
@@ -284,17 +289,14 @@ func recordSize(n *node) int {
 
 // checkCount explains a count of bytes or elements that cannot be right, or returns "".
 func (n *node) checkCount(count int64) string {
-	most := int64(LargestRecordLimit)
-	if n.elem != nil {
-		most = MostElements
-	}
-	if n.t.Extent.Max > 0 {
-		most = int64(n.t.Extent.Max)
-	}
-	if count >= 0 && count <= most {
+	if uint64(count) <= n.most {
 		return ""
 	}
-	return fmt.Sprintf("its length is given as %d, and must be from 0 to %d", count, most)
+	return n.badCount(count)
+}
+
+func (n *node) badCount(count int64) string {
+	return fmt.Sprintf("its length is given as %d, and must be from 0 to %d", count, n.most)
 }
 
 // find returns the position of a delimiter of the node's, or -1.

@@ -47,7 +47,7 @@ func newWalker(t *tree) *walker {
 func (w *walker) walk(n *node, at int) int {
 	end := stop
 	switch {
-	case n.size != varies && (!n.watched || n.isScalar()):
+	case n.size != varies && (!n.watched || n.lastID == n.id):
 		end = w.skip(at, n.size)
 	case n.t.Kind == dml.Record:
 		end = w.record(n, at)
@@ -103,7 +103,11 @@ func (w *walker) steps(steps []*step, flags, at int) int {
 				return stop
 			}
 			for _, field := range s.watched {
-				w.walk(field.node, at+field.offset)
+				if from := at + field.offset; field.named && field.lastID == field.id {
+					w.seen[field.id] = stored{bytes: w.data[from : from+field.size]}
+				} else {
+					w.walk(field.node, from)
+				}
 			}
 			at += s.size
 		case s.test != nil:
@@ -161,7 +165,7 @@ func (w *walker) vector(n *node, at int) int {
 		case i == count && n.sought == "":
 			return at
 		case i == count:
-			return w.fail(n, n.checkCount(int64(i)+1))
+			return w.fail(n, n.badCount(int64(i)+1))
 		}
 		next := w.walk(n.elem, at)
 		if next == stop {
