@@ -106,7 +106,7 @@ func trimReturns(line string) string {
 
 func (g *grid) isBlank(before, end uint32) bool {
 	line := g.data[before+1 : end]
-	if line != "" && line[0] != '\r' && (g.Separator == "" || line[0] != g.Separator[0]) {
+	if line != "" && line[0] > ' ' && (g.Separator == "" || line[0] != g.Separator[0]) {
 		return false
 	}
 	return g.table.isBlank(trimReturns(line), g.Columns)

@@ -31,6 +31,9 @@ func (f *Format) ReadHeader(start string) (Header, error) {
 			row := f.firstRow(start[at:], separator)
 			names := f.names(row, separator)
 			columns, absent, err := f.table.match(names, separator)
+			if len(absent) == 0 && f.isSpaced(start[at:], separator, len(names)) {
+				columns, _, err = f.table.match(f.names(row, separator+" "), separator+" ")
+			}
 			if len(absent) == 0 {
 				return Header{columns, at + len(row), titles}, err
 			}
@@ -53,6 +56,17 @@ func (f *Format) ReadHeader(start string) (Header, error) {
 	}
 	return Header{}, fmt.Errorf("the header has no column for %s; the line most like a header holds %.40q",
 		strings.Join(wanted, ", "), nearest[:min(len(nearest), most)])
+}
+
+// isSpaced reports whether the first two rows of a CSV file have a blank after each of their separators.
+func (f *Format) isSpaced(data, separator string, columns int) bool {
+	for range 2 {
+		row := f.firstRow(data, separator+" ")
+		if data = data[len(row):]; len(f.names(row, separator+" ")) != columns {
+			return false
+		}
+	}
+	return f.CSV && columns > 1
 }
 
 func (f *Format) separators() []string {

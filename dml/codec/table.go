@@ -78,6 +78,9 @@ func (t *table) isBlank(content string, c *Columns) bool {
 	if c.count == 1 {
 		return false
 	}
+	if t.csv && !strings.Contains(content, c.Separator) {
+		return strings.Trim(content, " \t") == ""
+	}
 	for t.csv && strings.HasPrefix(content, c.Separator) {
 		content = content[len(c.Separator):]
 	}

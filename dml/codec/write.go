@@ -242,7 +242,8 @@ func (w *writer) writeRecord(dst []raw.Piece, n *node, col *batch.Column, rows i
 		dst = append(dst, raw.Piece{Cells: w.nullFlags(n, rows, sel)})
 	}
 	dst = w.writeSteps(dst, n.steps, rows, sel)
-	if n.t.PadTo == 0 {
+	// A frame says where its record ends, so that needs no padding.
+	if n.t.PadTo == 0 || n.last {
 		return dst
 	}
 	pieces := dst[first:]
@@ -407,7 +408,7 @@ func (w *writer) writeUnion(dst []raw.Piece, n *node, col *batch.Column, rows in
 	}
 	cells, size := f.joined.cells, max(n.size, n.t.PadTo)
 	if n.open {
-		size = n.t.PadTo
+		size = 0
 	}
 	return append(dst, raw.Piece{Cells: cells}, w.pad(f, rows, w.survivors(sel, since), func(row int32) int { return size - len(cells[row]) }))
 }
