@@ -62,6 +62,11 @@ func (c *compiler) callBuiltin(call *syntax.Call, f *builtin.Function) value {
 	if c.pos = call.Pos; !ok || !c.unifySame(operands) || !c.unifyElements(operands) {
 		return unknown
 	}
+	if f.Name == "decimal_round" {
+		if places := c.constantOf(operands[1].value); places != nil && !places.IsNull(0) {
+			operands[0].value = c.forRounding(operands[0].value, int(places.Ints[0]))
+		}
+	}
 	name, null, stored := f.Name, never, false
 	args := make([]builtin.Arg, len(operands))
 	var regs []vm.Reg

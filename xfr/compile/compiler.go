@@ -52,7 +52,8 @@ type compiler struct {
 	spent          int      // against MaxCode
 	shared         map[string]sharedCall
 	literals       map[string]value
-	arena          batch.Arena // holds the constants
+	quotients      map[vm.Reg][2]vm.Reg // the dividend and divisor of each
+	arena          batch.Arena          // holds the constants
 
 	// Where the next instruction goes, and what it is for.
 	sel      vm.Sel
@@ -80,7 +81,7 @@ func (l *Library) newCompiler(p purpose, scope *dml.Scope) *compiler {
 	return &compiler{
 		lib: l, purpose: p, frame: newFrame(scope, nil),
 		registers: make([]vm.Register, 1), parents: make([]vm.Sel, 1),
-		shared: map[string]sharedCall{}, literals: map[string]value{},
+		shared: map[string]sharedCall{}, literals: map[string]value{}, quotients: map[vm.Reg][2]vm.Reg{},
 		cursors: map[string]*cursor{}, madeTypes: map[*dml.Type]bool{},
 	}
 }
@@ -188,9 +189,9 @@ func (c *compiler) run(f *vm.Func, t *dml.Type, args ...vm.Reg) vm.Reg {
 }
 
 // check emits an operation that has no result, unless it is sure to do nothing.
-func (c *compiler) check(f *vm.Func, arg vm.Reg) {
-	if passed, _ := c.fold(f, dml.Int64, []vm.Reg{arg}); passed == nil {
-		c.emit(vm.Instr{Op: vm.OpCall, Func: f, Args: []vm.Reg{arg}})
+func (c *compiler) check(f *vm.Func, args ...vm.Reg) {
+	if passed, _ := c.fold(f, dml.Int64, args); passed == nil {
+		c.emit(vm.Instr{Op: vm.OpCall, Func: f, Args: args})
 	}
 }
 

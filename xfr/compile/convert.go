@@ -97,6 +97,9 @@ func (c *compiler) assign(v value, t *dml.Type, cut bool) value {
 	if v.typ.Kind != t.Kind && familyOf(t) == texts {
 		v.reg = c.pack(v) // the string's character set counts
 	}
+	if t.HasScale || t.Kind == dml.Integer {
+		v = c.forRounding(v, t.Scale)
+	}
 	v.literal = literal
 	return c.conversion(ops.Fit(t, cut), t, v)
 }

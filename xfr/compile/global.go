@@ -89,7 +89,8 @@ func (c *compiler) compileGlobal(let *syntax.Let, changes bool) *global {
 
 // initial returns the value of a global that no record changes.
 func (c *compiler) initial(g *global, setAtStartup bool) value {
-	isConstant := !setAtStartup && !slices.Contains(g.constants, nil)
+	// Init's last instruction only gathers the parts; any before it has to run.
+	isConstant := !setAtStartup && !slices.Contains(g.constants, nil) && len(g.Init.Code) == 1
 	var all vm.Reg
 	if !isConstant {
 		all = c.run(vm.Initial(&g.Global), g.parts)

@@ -5,6 +5,7 @@ import (
 	"github.com/weir/weir/dml/decimal"
 	"github.com/weir/weir/dml/syntax"
 	"github.com/weir/weir/xfr/ops"
+	"github.com/weir/weir/xfr/vm"
 )
 
 func (c *compiler) unary(e *syntax.Unary) value {
@@ -166,10 +167,30 @@ func (c *compiler) arithmetic(op string, x, y value) value {
 		return c.apply(ops.Exact(op), ops.AnyInteger, x, y)
 	}
 	x, y = c.toFamily(x, dml.AnyDecimal), c.toFamily(y, dml.AnyDecimal)
-	if inverse, ok := c.exactInverse(y); ok && op == "/" {
-		op, y = "*", inverse
+	if op == "/" && !anyUnknown(x, y) {
+		return c.divide(x, y)
 	}
 	return c.apply(ops.Exact(op), dml.AnyDecimal, x, y)
+}
+
+func (c *compiler) divide(x, y value) value {
+	if inverse, ok := c.exactInverse(y); ok {
+		return c.apply(ops.Exact("*"), dml.AnyDecimal, x, inverse)
+	}
+	c.check(ops.Divisible(), x.reg, y.reg)
+	quotient := c.apply(ops.Exact("/"), dml.AnyDecimal, x, y)
+	c.quotients[quotient.reg] = [2]vm.Reg{x.reg, y.reg}
+	return quotient
+}
+
+// forRounding prepares a number that is about to be rounded. A quotient is then computed to those places only.
+func (c *compiler) forRounding(v value, places int) value {
+	operands, ok := c.quotients[v.reg]
+	if !ok || places < 0 || places > decimal.MaxNarrowScale {
+		return v
+	}
+	v.reg = c.call(ops.RoundedQuotient(places), dml.AnyDecimal, operands[:]...)
+	return v
 }
 
 // exactInverse returns 1/v for a constant such as 2 or 100, since multiplying is far quicker than dividing.

@@ -14,7 +14,7 @@ import (
 type standing uint8
 
 const (
-	named standing = iota
+	named  standing = iota
 	spread          // from a wildcard, or from a rule for a whole record
 	kept            // from a variable with the result's name
 )

@@ -44,6 +44,10 @@ func (l *linker) pieces() []*piece {
 		}
 		for _, r := range n.Args {
 			p.reads[r] = r != vm.None
+			// Later code relies on what a check has found, as if the check had written its arguments.
+			if n.Op == vm.OpCall && n.Dst == vm.None && l.registers[r].Const == nil {
+				p.writes[r] = true
+			}
 		}
 		p.code, p.writes[n.Dst] = append(p.code, n), n.Dst != vm.None
 		p.effect, p.touches, p.pinned = p.effect || l.hasEffect(n), p.touches || l.touchesState(n), p.pinned || l.isPinned(n)

@@ -85,9 +85,7 @@ func (c *compiler) firstValue(s *syntax.Let) value {
 	case familyOf(t) >= records:
 		return c.allocate(t, withDefaults)
 	}
-	null := c.null(t)
-	null.null = unlikely
-	return null
+	return c.null(t)
 }
 
 // variable returns the local or global of a name, or nil.

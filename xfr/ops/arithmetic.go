@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 	"math/bits"
+	"strconv"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -17,7 +18,7 @@ type (
 	wideOp   func(a, b decimal.Decimal) (decimal.Decimal, error)
 )
 
-// Exact returns the operation for + - * / or % on decimals and integers.
+// Exact returns the operation for + - * / or % on decimals and integers. Run Divisible before a division.
 func Exact(op string) *vm.Func {
 	switch op {
 	case "+":
@@ -27,9 +28,51 @@ func Exact(op string) *vm.Func {
 	case "*":
 		return exact("multiply", op, multiplyNarrow, decimal.Decimal.Mul)
 	case "/":
-		return fallible(exact("divide", op, nil, decimal.Decimal.Quo))
+		return exact("divide", op, nil, decimal.Decimal.Quo)
 	}
 	return fallible(exact("remainder", op, divideNarrow(true), decimal.Decimal.Rem))
+}
+
+// Divisible returns the operation that rejects the rows whose second argument
+// is zero. With that done, a quotient that is not used need not be computed.
+func Divisible() *vm.Func {
+	return fallible(stateless("require_divisor", func(c *vm.Call) {
+		divisor := c.Args[1]
+		for _, row := range c.Sel {
+			if divisor.Wide && divisor.Decimals[row].IsZero() || !divisor.Wide && divisor.Ints[row] == 0 {
+				c.Failf(row, "cannot compute %s / 0: division by zero", show(c.Args[0], row))
+			}
+		}
+	}))
+}
+
+// RoundedQuotient returns division that rounds half away from zero to a few
+// places. It equals division followed by rounding, and seldom needs 38 digits.
+func RoundedQuotient(places int) *vm.Func {
+	narrow := func(out, a, b *batch.Column, sel []int32) bool {
+		shift := places + b.Scale - a.Scale
+		if shift > decimal.MaxNarrowScale {
+			return false
+		}
+		fx, fy := decimal.Pow10[max(shift, 0)], decimal.Pow10[max(-shift, 0)]
+		var mx, my uint64
+		for _, row := range sel {
+			x, y := a.Ints[row], b.Ints[row]
+			mx |= vm.Magnitude(x)
+			my |= vm.Magnitude(y)
+			if x, y = x*fx, y*fy; y == 0 {
+				return false
+			}
+			negative := (x ^ y) >> 63
+			out.Ints[row] = (x + (y/2 ^ negative - negative)) / y
+		}
+		out.Scale = places
+		return max(productBits(mx, fx), productBits(my, fy)) < vm.NarrowBits
+	}
+	return exact("divide_to_places "+strconv.Itoa(places), "/", narrow, func(a, b decimal.Decimal) (decimal.Decimal, error) {
+		quotient, err := a.Quo(b)
+		return quotient.Round(places, decimal.HalfAway), err
+	})
 }
 
 // Quotient returns the division of integers, which truncates.

@@ -23,8 +23,6 @@ var comparisons = map[string]outcomes{
 	"<": less, "<=": less | equal, "==": equal, "!=": less | greater, ">=": equal | greater, ">": greater,
 }
 
-
-
 func (o outcomes) holds(order int) int64 { return int64(o) >> (uint(order+1) & 3) & 1 }
 
 // Compare returns the comparison of two values of one family. It gives 0 or 1.
