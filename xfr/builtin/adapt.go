@@ -14,7 +14,7 @@ import (
 
 // The largest results that a function makes. Past them it rejects the record.
 const (
-	MaxText     = 16 << 20 // bytes
+	MaxText     = ops.MaxStringBytes
 	MaxElements = ops.MaxVectorLength
 )
 

@@ -177,9 +177,17 @@ func civilPart(part int) binder {
 			}
 			in = out
 		}
+		if part == 0 {
+			// With a loop of its own, the inlined Civil drops the work for the month and day.
+			for _, at := range c.Sel {
+				y, _, _ := datetime.Civil(in[at])
+				out[at] = int64(y)
+			}
+			return
+		}
 		for _, at := range c.Sel {
-			y, m, d := datetime.Civil(in[at])
-			out[at] = int64([3]int{y, m, d}[part])
+			_, m, d := datetime.Civil(in[at])
+			out[at] = int64([2]int{m, d}[part-1])
 		}
 	})
 }

@@ -35,8 +35,8 @@ func jobFunctions() []*Function {
 }
 
 func uuid(r *row) string {
-	var id [16]byte
-	rand.Read(id[:])
+	id := r.Arena.Room(16)[:16] // scratch space, which keep then reuses
+	rand.Read(id)
 	id[6], id[8] = id[6]&0x0F|0x40, id[8]&0x3F|0x80
 	b := hex.AppendEncode(r.buf, id[:4])
 	for _, part := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {

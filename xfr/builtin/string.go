@@ -121,7 +121,11 @@ func newConcat() vm.Kernel {
 		sel, total := c.Sel, 0
 		for _, arg := range c.Args {
 			columns = append(columns, arg.Strs)
-			total += totalBytes(arg.Strs, sel)
+			if arg.Const && len(sel) > 0 {
+				total += len(sel) * len(arg.Strs[sel[0]])
+			} else {
+				total += totalBytes(arg.Strs, sel)
+			}
 		}
 		if total > MaxText {
 			fitting, total = rejectLongRows(c, fitting[:0])
@@ -153,9 +157,11 @@ func rejectLongRows(c *vm.Call, fitting []int32) ([]int32, int) {
 func concatenate(out []string, columns [][]string, sel []int32, total int, arena *batch.Arena) []byte {
 	buf := arena.Room(total)[:total+raw.Slack]
 	text, end := raw.String(buf), 0
+	first, rest := columns[0], columns[1:]
 	for _, at := range sel {
 		start := end
-		for _, column := range columns {
+		end = raw.Put(buf, end, first[at])
+		for _, column := range rest {
 			end = raw.Put(buf, end, column[at])
 		}
 		out[at] = text[start:end]
@@ -215,13 +221,20 @@ func (r *row) pad(before, after string) string {
 
 func filter(members bool) binder {
 	return compiled(dml.AnyString, 1, newCharSet, func(r *row, set *charSet) string {
-		b := r.Arena.Room(len(r.text(0)))
-		for _, char := range r.text(0) {
-			if set.has(char) == members {
-				b = utf8.AppendRune(b, char)
+		s := r.text(0)
+		b, n, keep := r.Arena.Room(len(s))[:len(s)], 0, false
+		for i := range len(s) {
+			// The later bytes of a character go the way of its first.
+			if s[i] < utf8.RuneSelf {
+				keep = set.ascii[s[i]] == members
+			} else if utf8.RuneStart(s[i]) {
+				char, _ := utf8.DecodeRuneInString(s[i:])
+				keep = set.other[char] == members
 			}
+			b[n] = s[i]
+			n += int(truth(keep))
 		}
-		return r.Arena.Keep(b)
+		return r.Arena.Keep(b[:n])
 	})
 }
 
