@@ -82,6 +82,7 @@ func TestReadingAtManySplits(t *testing.T) {
 			want: files{"out": "\"a\n\"|1\nb|2\n"}},
 		{name: "blanks after commas", settings: `url: "*.csv"; header: true;` + stock,
 			given: files{"a.csv": "qty, sku\n1, \"a, b\"\n  \n2, c\n", "b.csv": "qty, sku\n3,d\n"}, want: files{"out": "a, b|1\nc|2\nd|3\n"}},
+		{name: "glob with no ending", settings: `url: "feed*";` + stock, given: files{"feed.csv": "\"a\"|1\n"}, want: files{"out": "a|1\n"}},
 		{name: "missing column", settings: `url: "a.csv"; header: true;` + stock, given: files{"a.csv": "sku,price\na,1\n"}, fault: "no column for qty"},
 		{name: "repeated column", settings: `url: "a.csv"; header: true;` + stock, given: files{"a.csv": "sku,Qty,QTY\n"}, fault: "columns 2 and 3"},
 		{name: "undeclared header", settings: `url: "a";` + stock, given: files{"a": "SKU|Qty\na|1\n"}, fault: "header: true"},

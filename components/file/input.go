@@ -3,6 +3,7 @@ package file
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
@@ -92,11 +93,12 @@ type frontOrBack struct {
 func bindInput(b *components.Binding) components.Component {
 	in := &input{urls: b.Texts("url"), compression: compression(b.Choice("compression")), countField: -1,
 		hasNames: b.Bool("header", false), namesAreData: !b.Bool("header", true)}
-	checkEndings(b, in.urls)
+	names := matchedNames(b, in.urls)
+	checkEndings(b, names)
 	if len(in.urls) == 0 {
 		b.Faultf("url", "url lists no file")
 	}
-	opts := options(b, in.urls)
+	opts := options(b, names)
 	opts.Defer = b.Choice("validate") == "on_use"
 	limit := b.Size("max_record_size", codec.DefaultRecordLimit)
 	if limit < largestMorsel || limit > codec.LargestRecordLimit {
@@ -126,6 +128,21 @@ func bindInput(b *components.Binding) components.Component {
 	}
 	b.Outputs["out"] = flow
 	return in
+}
+
+// matchedNames returns the URLs, but for a glob whose ending is a wildcard the files that it matches now.
+func matchedNames(b *components.Binding, urls []string) (names []string) {
+	for _, url := range urls {
+		if !strings.HasSuffix(url, "*") {
+			names = append(names, url)
+			continue
+		}
+		found, _ := mfs.Find(b.FS, url) // survey reports a bad URL
+		for _, loc := range found {
+			names = append(names, loc.URL)
+		}
+	}
+	return names
 }
 
 func (in *input) readableFormat(b *components.Binding, setting string, opts codec.Options) *codec.Format {

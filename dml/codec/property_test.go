@@ -169,7 +169,7 @@ func TestCSVAgreesWithTheStandardLibrary(t *testing.T) {
 		for range 1 + random.IntN(40) {
 			row := []string{"x", "", ""}
 			for range random.IntN(12) {
-				row[random.IntN(3)] += []string{"a", "bc", ",", `"`, "\n", "é"}[random.IntN(6)]
+				row[random.IntN(3)] += []string{"a", "bcdefghij", ",", `"`, "\n", "é"}[random.IntN(6)]
 			}
 			rows, want = append(rows, row), append(want, fmt.Sprintf("%q %q %q", row[0], row[1], row[2]))
 		}

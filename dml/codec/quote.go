@@ -100,6 +100,9 @@ func (q quoting) appendQuoted(dst []byte, cell string) []byte {
 		mark = q.escape
 	}
 	dst = append(dst, q.quote)
+	if q.escape == 0 && strings.IndexByte(cell, q.quote) < 0 {
+		return append(append(dst, cell...), q.quote)
+	}
 	for i := range len(cell) {
 		if cell[i] == q.quote || cell[i] == mark {
 			dst = append(dst, mark)

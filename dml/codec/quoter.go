@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/weir/weir/dml"
@@ -12,11 +13,14 @@ import (
 type quoter struct {
 	quoting
 	table *table
-	// special marks the bytes that call for quotes.
-	special [256]bool
+	// special lists the bytes that call for quotes: the quote, the separator's first, and the line breaks.
+	special [4]byte
 	// expected is set if the last batch needed quotes, so that the next is not first tried without.
+	// troubled says the same of each column.
 	expected bool
+	troubled []bool
 	cells    [][]string
+	column   []byte
 	// forced marks the cells that need quotes whatever is in them.
 	forced []cellAt
 }
@@ -28,10 +32,7 @@ type cellAt struct {
 
 func newQuoter(f *Format) *quoter {
 	q := &quoter{quoting: f.quoting(f.table.columns.Separator), table: f.table, cells: make([][]string, len(f.table.fields))}
-	q.special['\n'], q.special['\r'], q.special[q.quote] = true, true, true
-	if q.separator != "" {
-		q.special[q.separator[0]] = true
-	}
+	q.special, q.troubled = [4]byte{q.quote, (q.separator + "\n")[0], '\n', '\r'}, make([]bool, len(q.cells))
 	return q
 }
 
@@ -81,13 +82,17 @@ func (q *quoter) apply(pieces []raw.Piece, sel []int32, arena *batch.Arena) {
 	enclose := func(cell string) string { return arena.Keep(q.appendQuoted(arena.Room(2*len(cell)+2), cell)) }
 	for i := range q.table.fields {
 		plain := pieces[i].Cells
+		if len(q.forced) == 0 && !q.troubled[i] && q.isClean(plain, sel) {
+			continue
+		}
 		cells := batch.Sized(q.cells[i], len(plain))
+		q.troubled[i] = false
 		for _, row := range sel {
 			if cells[row] = plain[row]; q.needsQuotes(plain[row]) {
-				cells[row], q.expected = enclose(plain[row]), true
+				cells[row], q.troubled[i] = enclose(plain[row]), true
 			}
 		}
-		q.cells[i], pieces[i].Cells = cells, cells
+		q.cells[i], pieces[i].Cells, q.expected = cells, cells, q.expected || q.troubled[i]
 	}
 	for _, at := range q.forced {
 		if cell := &q.cells[at.field][at.row]; *cell == "" || (*cell)[0] != q.quote {
@@ -96,11 +101,22 @@ func (q *quoter) apply(pieces []raw.Piece, sel []int32, arena *batch.Arena) {
 	}
 }
 
+// isClean reports whether no cell of a column needs quotes. One search of them all is faster than a search of each.
+func (q *quoter) isClean(cells []string, sel []int32) bool {
+	q.column = raw.Join(q.column[:0], []raw.Piece{{Cells: cells}}, sel, nil)
+	return !slices.ContainsFunc(q.special[:], func(c byte) bool { return bytes.IndexByte(q.column, c) >= 0 })
+}
+
 func (q *quoter) needsQuotes(cell string) bool {
-	for i := range len(cell) {
-		if q.special[cell[i]] {
-			return true
-		}
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if len(cell) < 8 {
+		return slices.ContainsFunc(raw.Bytes(cell), func(c byte) bool { return c == q.special[0] || c == q.special[1] || c == '\n' || c == '\r' })
 	}
-	return false
+	var found uint64
+	for at := 0; at < len(cell); at += 8 {
+		word := raw.Word(cell, min(at, len(cell)-8))
+		a, b, c, d := word^ones*uint64(q.special[0]), word^ones*uint64(q.special[1]), word^ones*'\n', word^ones*'\r'
+		found |= (a-ones)&^a | (b-ones)&^b | (c-ones)&^c | (d-ones)&^d
+	}
+	return found&highs != 0
 }
