@@ -23,13 +23,15 @@ type update struct {
 	// extra is set when the values are other accumulators' results, and holds their second column.
 	extra *batch.Column
 	arena *batch.Arena
+	// inOrder says that these rows come after all that the accumulator has had.
+	inOrder bool
 }
 
 // accumulator holds one measure for every group.
 type accumulator interface {
 	reset()
 	add(u *update)
-	// read overwrites out with n rows, where rows[k] is the result for group ids[k].
+	// read overwrites out with n rows, where rows[k] is the result for group ids[k]. Workers may call it at once.
 	read(out *batch.Column, n int, rows, ids []int32) error
 }
 
@@ -183,10 +185,13 @@ func (s *summer) read(out *batch.Column, n int, rows, ids []int32) error {
 		return nil
 	}
 	out.ResetWide(n)
+	var total decimal.Sum
 	for k, row := range rows {
-		total := s.exactTotal(ids[k])
+		total.Reset()
 		total.Add(s.totals.Decimal(ids[k]))
-		s.totals.Ints[ids[k]] = 0
+		if id := int(ids[k]); id < len(s.exact) && s.exact[id] != nil {
+			total.AddSum(s.exact[id])
+		}
 		var err error
 		if out.Decimals[row], err = total.Decimal(); err != nil {
 			return err
@@ -227,6 +232,11 @@ func (c *chosen) take(u *update, rows, ids []int32) {
 func (c *chosen) read(out *batch.Column, n int, rows, ids []int32) error {
 	out.Gather(n, rows, c.values, ids)
 	return nil
+}
+
+func (c *chosen) export(out, extra *batch.Column, ids []int32, _ *batch.Arena) {
+	out.Gather(len(ids), batch.All(len(ids)), c.values, ids)
+	extra.Clear(len(ids))
 }
 
 func (c *chosen) held() *batch.Column { return c.values }
@@ -275,15 +285,12 @@ func compare(a *batch.Column, i int32, b *batch.Column, j int32) int {
 	return a.Decimal(i).Cmp(b.Decimal(j))
 }
 
-func (e *extreme) export(out, extra *batch.Column, ids []int32, _ *batch.Arena) {
-	out.Gather(len(ids), batch.All(len(ids)), e.values, ids)
-	extra.Clear(len(ids))
-}
-
 // picker keeps the value that came first in the input, or last.
 type picker struct {
 	chosen
-	last     bool
+	last bool
+	// alike is set if all a group's values are the same, so any will do.
+	alike    bool
 	ordinals *batch.Column
 }
 
@@ -293,7 +300,10 @@ func (p *picker) reset() {
 }
 
 func (p *picker) add(u *update) {
-	p.values.Grow(u.groups)
+	if p.values.Grow(u.groups); p.alike {
+		p.take(u, u.firsts, u.firstIDs)
+		return
+	}
 	p.ordinals.Grow(u.groups)
 	best, ordinals, ids := p.ordinals.Ints, u.ordinals, u.ids
 	if u.extra != nil {
@@ -302,8 +312,7 @@ func (p *picker) add(u *update) {
 	for k, row := range u.firsts {
 		best[u.firstIDs[k]] = ordinals[row]
 	}
-	if !p.last && u.extra == nil {
-		// One worker's records come in input order.
+	if !p.last && u.inOrder {
 		p.take(u, u.firsts, u.firstIDs)
 		return
 	}
@@ -323,9 +332,10 @@ func (p *picker) add(u *update) {
 	p.take(u, p.rows, p.ids)
 }
 
-func (p *picker) export(out, extra *batch.Column, ids []int32, _ *batch.Arena) {
-	out.Gather(len(ids), batch.All(len(ids)), p.values, ids)
-	extra.Gather(len(ids), batch.All(len(ids)), p.ordinals, ids)
+func (p *picker) export(out, extra *batch.Column, ids []int32, arena *batch.Arena) {
+	if p.chosen.export(out, extra, ids, arena); !p.alike {
+		extra.Gather(len(ids), batch.All(len(ids)), p.ordinals, ids)
+	}
 }
 
 // multiplier keeps a product. One that overflows stays so.

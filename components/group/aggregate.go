@@ -19,6 +19,8 @@ const (
 	measureWeights
 	measureMin
 	measureMax
+	measureLowestEntry // of whole records, for dedup
+	measureHighestEntry
 	measureFirst
 	measureLast
 	// The rest depend on seeing a group's records together, in order.

@@ -27,6 +27,12 @@ var Dedup = &components.Descriptor{
 			return nil
 		}
 		d.InTurn = components.SerialCount(d.Select) > 0
+		if !d.InTurn && !d.Adjacent() && d.keep != "unique_only" && !b.Connected("dup") {
+			flow := d.In
+			flow.Order, flow.Whole = nil, nil
+			b.Outputs["out"] = flow
+			return &hashDedup{dedup: d}
+		}
 		d.Arrange(b)
 		b.Outputs["out"], b.Outputs["dup"] = d.Output(d.In), d.Output(d.In)
 		return d

@@ -55,7 +55,7 @@ func (f *feeder) Prepare(w *components.Worker, b *batch.Batch, failures *compone
 	}
 	picks := false
 	for i, c := range f.template.cells {
-		picks = picks || c.measure >= measureFirst && c.measure <= measurePrevious
+		picks = picks || c.measure >= measureFirst && c.measure <= measurePrevious && !c.alike
 		if c.kept != nil {
 			f.inputs[i] = input{values: f.keptFields(&f.scratch[i], *c.kept, b)}
 		} else {
@@ -69,12 +69,10 @@ func (f *feeder) Prepare(w *components.Worker, b *batch.Batch, failures *compone
 			f.ordinals[row] = first + int64(i)
 		}
 	}
-	if len(failed) == 0 {
-		return args.Sel, nil
-	}
-	failures.Add(failed)
-	return batch.Without(nil, args.Sel, failed.Take()), nil
+	return failures.Drop(args.Sel, failed.Take()), nil
 }
+
+func (f *feeder) prepared() ([]input, []int64) { return f.inputs, f.ordinals }
 
 func (f *feeder) keptFields(s *cellScratch, fields []int, b *batch.Batch) *batch.Column {
 	for i, field := range fields {

@@ -4,11 +4,13 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/internal/entry"
 	"github.com/weir/weir/components/internal/extsort"
+	"github.com/weir/weir/components/internal/groups"
 	"github.com/weir/weir/components/internal/hashtable"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/key"
@@ -16,20 +18,29 @@ import (
 	"github.com/weir/weir/dml/raw"
 )
 
-// hashRollup is a template rollup that needs no sort. Each worker accumulates
-// the groups that it sees, and the parts of each group are combined at the end.
-// A worker that runs out of memory hands its parts to a sorter and starts afresh.
-type hashRollup struct {
-	*template
+// hashed groups records with hash tables, for cells whose parts can be combined.
+//
+// While groups are few, each worker has a table of its own. Once they are many,
+// all workers share a set of shards, so that each group is held once. A shard
+// that runs out of memory hands its groups to a sorter and starts afresh.
+type hashed struct {
+	*groups.Spec
+	cells      []cell
 	repeatable bool
+	spelled    bool
 }
 
-func (h *hashRollup) Plan(outputs components.Demands) components.Plan {
-	h.repeatable = outputs["out"].Repeatable
-	return components.Plan{
-		Inputs: components.Demands{"in": h.demand(outputs["out"])},
-		Holds:  []string{"in"}, Stores: true, Note: "hash table on " + h.Key.String(),
-	}
+// tallier is the part of the work that depends on the component, for one worker.
+type tallier interface {
+	// Prepare works out what a batch gives each cell, and returns the rows that did not fail.
+	Prepare(w *components.Worker, b *batch.Batch, failures *components.Failures) ([]int32, error)
+	prepared() (inputs []input, ordinals []int64)
+	// emitStates makes the output for at most a batch of groups.
+	emitStates(w *components.Worker, s *states, ids []int32) error
+}
+
+func hashPlan(s *groups.Spec, demand components.Demand) components.Plan {
+	return components.Plan{Inputs: components.Demands{"in": demand}, Holds: []string{"in"}, Stores: true, Note: "hash table on " + s.Key.String()}
 }
 
 // table is groups and their states.
@@ -43,47 +54,76 @@ func (t *table) reset() {
 	t.states.reset()
 }
 
-type hashWorker struct {
-	*templateWorker
-	selector *components.Runner
-	encoder  *key.Encoder
-	probe    hashtable.Probe
-	failures components.Failures
-	// partial accumulates input, and combined the parts of groups.
-	partial, combined table
-	reserved          int64
+func (t *table) size() int64 { return t.keys.Size() + t.states.size() }
 
-	parts    *batch.Batch
-	packer   *packed.Packer
-	unpacker *packed.Unpacker
-	arena    batch.Arena
-	keys     []string
-	rows     []string
-	numbers  []int32
+type shard struct {
+	sync.Mutex
+	table
+	reserved int64
 }
 
 type hashOperator struct {
 	components.Streaming
-	*hashRollup
+	hashed
 	env     *components.Env
-	sorter  *extsort.Sorter
-	spilled atomic.Bool
 	workers *components.PerWorker[hashWorker]
+	shards  []shard
+	sorter  *extsort.Sorter
+
+	sharing, spilled atomic.Bool
 }
 
-func (h *hashRollup) Start(env *components.Env) (components.Operator, error) {
-	session, partial := env.NewSession(), partialType(h.cells)
-	layout := packed.NewLayout(partial, batch.NeedAll(partial, batch.Value))
-	if h.keepsSpelling {
-		layout = packed.NewLayout(partial, batch.NeedAll(partial, batch.Spelling))
+type hashWorker struct {
+	tallier
+	selector *components.Runner
+	choice   components.Choice
+	failures components.Failures
+	encoder  *key.Encoder
+	own      table
+
+	probe hashtable.Probe
+	ids   []int32
+	dealt [][]int32
+
+	// moving carries groups between tables, and spilling to and from the sorter.
+	moving, spilling parts
+	packer           *packed.Packer
+	unpacker         *packed.Unpacker
+	rows             []string
+}
+
+// parts is the keys and states of some groups.
+type parts struct {
+	keys   []string
+	states *batch.Batch
+	arena  batch.Arena
+	inputs []input
+	counts [][]bool
+}
+
+func (h hashed) start(env *components.Env, session *components.Session, newTallier func() tallier) components.Operator {
+	partial, use := partialType(h.cells), batch.Value
+	if h.spelled {
+		use = batch.Spelling
 	}
-	return &hashOperator{hashRollup: h, env: env, sorter: extsort.New(env, 0), workers: components.NewPerWorker(env, func() *hashWorker {
+	layout := packed.NewLayout(partial, batch.NeedAll(partial, use))
+	// With a few shards for each worker, two seldom want the same one.
+	const shardsPerWorker, mostShards = 4, 256
+	o := &hashOperator{hashed: h, env: env, sorter: extsort.New(env, 0), shards: make([]shard, min(mostShards, 1<<bits.Len(uint(shardsPerWorker*env.Workers-1))))}
+	for i := range o.shards {
+		o.shards[i].states = newStates(h.cells)
+	}
+	newParts := func() parts {
+		return parts{states: batch.New(partial, layout.Need), inputs: make([]input, len(h.cells)), counts: make([][]bool, len(h.cells))}
+	}
+	o.workers = components.NewPerWorker(env, func() *hashWorker {
 		return &hashWorker{
-			templateWorker: h.newWorker(env, session), selector: session.NewRunner(h.Select), encoder: key.NewEncoder(h.Key),
-			partial: table{states: newStates(h.cells)}, combined: table{states: newStates(h.cells)},
-			parts: batch.New(partial, layout.Need), packer: packed.NewPacker(layout), unpacker: packed.NewUnpacker(layout),
+			tallier: newTallier(), selector: session.NewRunner(h.Select), encoder: key.NewEncoder(h.Key),
+			own: table{states: newStates(h.cells)}, dealt: make([][]int32, len(o.shards)),
+			moving: newParts(), spilling: newParts(), packer: packed.NewPacker(layout), unpacker: packed.NewUnpacker(layout),
 		}
-	})}, nil
+	})
+	return o
 }
 
 func (o *hashOperator) Push(w *components.Worker, _ string, all *batch.Batch) (err error) {
@@ -92,9 +132,7 @@ func (o *hashOperator) Push(w *components.Worker, _ string, all *batch.Batch) (e
 		return err
 	}
 	keys, invalid := k.encoder.Keys(&b)
-	if k.failures.Add(invalid); len(invalid) > 0 {
-		b.Sel = batch.Without(nil, b.Sel, invalid)
-	}
+	b.Sel = k.failures.Drop(b.Sel, invalid)
 	sel, err := k.Prepare(w, &b, &k.failures)
 	if err == nil {
 		err = o.env.Rejects.Sieve(w, all, k.failures.Take())
@@ -102,97 +140,175 @@ func (o *hashOperator) Push(w *components.Worker, _ string, all *batch.Batch) (e
 	if err != nil {
 		return err
 	}
-	k.accumulate(&k.partial, keys, b.N, sel)
-
-	// Tables double as they grow, and the old one is in memory until it is collected.
-	const growth, always = 2, 64 << 10
-	if more := growth*(k.partial.keys.Size()+k.partial.states.size()) - always - k.reserved; more > 0 {
-		if k.reserved+more > o.env.Memory.Limit()/2/int64(o.env.Workers) || !o.env.Memory.Reserve(more) {
-			return o.spill(w, k)
-		}
-		k.reserved += more
+	inputs, ordinals := k.prepared()
+	if o.sharing.Load() {
+		return o.share(w, k, keys, step{sel: sel, ordinals: ordinals, mixed: true}, inputs)
+	}
+	k.probe.Hash(keys, sel)
+	k.accumulate(&k.own, keys, step{sel: sel, ordinals: ordinals}, inputs)
+	// Beyond this a worker's table no longer fits in its cache.
+	const cachedSize = 4 << 20
+	if k.own.size() > min(cachedSize, o.env.Share/int64(2*o.env.Workers)) {
+		o.sharing.Store(true)
 	}
 	return nil
 }
 
-func (k *hashWorker) accumulate(t *table, keys []string, n int, sel []int32) {
-	k.ids = batch.Sized(k.ids, n)
-	t.keys.Insert(&k.probe, keys, sel, k.ids)
-	t.states.add(step{sel: sel, ids: k.ids, fresh: k.probe.Fresh, ordinals: k.ordinals}, k.inputs)
+// accumulate adds rows that have been hashed.
+func (k *hashWorker) accumulate(t *table, keys []string, st step, inputs []input) {
+	k.ids = batch.Sized(k.ids, len(keys))
+	t.keys.InsertHashed(&k.probe, keys, st.sel, k.ids)
+	st.ids, st.fresh = k.ids, k.probe.Fresh
+	t.states.add(st, inputs)
 }
 
-// export fills k.parts and k.keys with some of a table's groups.
-func (k *hashWorker) export(t *table, ids []int32) {
-	k.arena.Reset()
-	t.states.export(k.parts, ids, &k.arena)
-	k.keys = batch.Sized(k.keys, len(ids))
-	for i, id := range ids {
-		k.keys[i] = t.keys.Key(id)
+// share adds rows to the shards. It passes over those that are busy, and waits only when all the rest are.
+func (o *hashOperator) share(w *components.Worker, k *hashWorker, keys []string, st step, inputs []input) error {
+	k.probe.Hash(keys, st.sel)
+	k.probe.Deal(st.sel, k.dealt)
+	for left, busy, i := len(st.sel), 0, w.Index*len(o.shards)/o.env.Workers; left > 0; i = (i + 1) % len(o.shards) {
+		s := &o.shards[i]
+		if st.sel = k.dealt[i]; len(st.sel) == 0 {
+			continue
+		}
+		const patience = 200
+		if busy++; busy > patience {
+			s.Lock()
+		} else if !s.TryLock() {
+			continue
+		}
+		if err := o.addAndUnlock(w, k, s, keys, st, inputs); err != nil {
+			return err
+		}
+		left, busy, k.dealt[i] = left-len(st.sel), 0, st.sel[:0]
 	}
+	return nil
 }
 
-// spill moves a worker's groups to the sorter.
-func (o *hashOperator) spill(w *components.Worker, k *hashWorker) error {
-	o.spilled.Store(true)
-	for ids := range slices.Chunk(batch.All(k.partial.keys.Len()), o.env.BatchSize) {
-		k.export(&k.partial, ids)
-		if err := o.sorter.Add(w, k.parts.N, k.parts.Sel, []raw.Piece{{Cells: k.keys}}, k.packer.Pieces(k.parts)); err != nil {
+func (o *hashOperator) addAndUnlock(w *components.Worker, k *hashWorker, s *shard, keys []string, st step, inputs []input) error {
+	defer s.Unlock()
+	k.accumulate(&s.table, keys, st, inputs)
+	// Columns double as they grow, and the old ones are in memory until they are collected.
+	const growth, always = 2, 4 << 10
+	more := growth*s.size() - always - s.reserved
+	if more <= 0 {
+		return nil
+	}
+	if (s.reserved+more)*int64(len(o.shards)) > 3*o.env.Share/2 || !o.env.Memory.Reserve(more) {
+		return o.spill(w, k, &s.table)
+	}
+	s.reserved += more
+	return nil
+}
+
+// each hands a table's groups to take, a batch at a time, and empties it.
+func (p *parts) each(t *table, batchSize int, take func() error) error {
+	for ids := range slices.Chunk(batch.All(t.keys.Len()), batchSize) {
+		p.arena.Reset()
+		t.states.export(p.states, ids, &p.arena)
+		p.keys = batch.Sized(p.keys, len(ids))
+		for i, id := range ids {
+			p.keys[i] = t.keys.Key(id)
+		}
+		if err := take(); err != nil {
 			return err
 		}
 	}
-	k.partial.reset()
+	t.reset()
 	return nil
 }
 
-// combine adds parts of groups, whose keys are in k.keys.
-func (k *hashWorker) combine(parts *batch.Batch) {
-	for i := range k.inputs {
-		values, s := parts.Fields[2*i], &k.feeder.scratch[i]
-		if k.inputs[i] = (input{values: values, extra: parts.Fields[2*i+1]}); values.Marked {
-			s.counts = batch.Sized(s.counts, parts.N)
-			for row := range s.counts {
-				s.counts[row] = values.Marks[row] == batch.Present
+// asInputs returns the step and inputs that add states to those of the same groups.
+func (p *parts) asInputs(states *batch.Batch) (step, []input) {
+	for i := range p.inputs {
+		values := states.Fields[2*i]
+		if p.inputs[i] = (input{values: values, extra: states.Fields[2*i+1]}); values.Marked {
+			p.counts[i] = batch.Sized(p.counts[i], states.N)
+			for row := range p.counts[i] {
+				p.counts[i][row] = values.Marks[row] == batch.Present
 			}
-			k.inputs[i].counts = s.counts
+			p.inputs[i].counts = p.counts[i]
 		}
 	}
-	k.accumulate(&k.combined, k.keys, parts.N, parts.Sel)
+	return step{sel: states.Sel, mixed: true}, p.inputs
+}
+
+// combine adds states to the worker's own table.
+func (k *hashWorker) combine(p *parts, states *batch.Batch) {
+	st, inputs := p.asInputs(states)
+	k.probe.Hash(p.keys, st.sel)
+	k.accumulate(&k.own, p.keys, st, inputs)
+}
+
+func (o *hashOperator) spill(w *components.Worker, k *hashWorker, t *table) error {
+	o.spilled.Store(true)
+	p := &k.spilling
+	return p.each(t, o.env.BatchSize, func() error {
+		return o.sorter.Add(w, p.states.N, p.states.Sel, []raw.Piece{{Cells: p.keys}}, k.packer.Pieces(p.states))
+	})
 }
 
 func (o *hashOperator) Drain() (components.Source, error) {
-	loaded, most := o.workers.All(), 0
-	for _, k := range loaded {
-		most = max(most, k.partial.keys.Len())
+	loaded := o.workers.All()
+	if len(loaded) == 0 {
+		return nil, nil
 	}
-	// Each part's table should fit in the cache.
-	const groupsPerPart = 16 << 10
-	width := bits.Len(uint(most / groupsPerPart))
-	if o.spilled.Load() || o.repeatable && width > 0 {
-		return o.drainSorted(loaded)
+	if !o.sharing.Load() {
+		return o.drainFew(loaded[0], loaded[1:])
 	}
-	return components.Numbers(1<<width, func(w *components.Worker, part int) error {
+	err := o.env.Parallel(components.Numbers(len(loaded), func(w *components.Worker, i int) error {
 		k := o.workers.Get(w)
-		k.combined.reset()
-		for _, from := range loaded {
-			k.numbers = from.partial.keys.Part(k.numbers[:0], part, width)
-			for ids := range slices.Chunk(k.numbers, o.env.BatchSize) {
-				k.export(&from.partial, ids)
-				k.combine(k.parts)
-			}
-		}
-		k.numbers = append(k.numbers[:0], batch.All(k.combined.keys.Len())...)
-		if width == 0 {
-			// A small result costs little to put in key order, which is also the repeatable one.
-			slices.SortFunc(k.numbers, func(a, b int32) int { return strings.Compare(k.combined.keys.Key(a), k.combined.keys.Key(b)) })
-		}
-		return k.emitStates(w, k.combined.states, k.numbers)
-	}), nil
+		return k.moving.each(&loaded[i].own, o.env.BatchSize, func() error {
+			st, inputs := k.moving.asInputs(k.moving.states)
+			return o.share(w, k, k.moving.keys, st, inputs)
+		})
+	}))
+	if err != nil {
+		return nil, err
+	}
+	if o.spilled.Load() || o.repeatable {
+		return o.drainSorted()
+	}
+	var morsels []components.Morsel
+	for i := range o.shards {
+		morsels = append(morsels, o.emitters(&o.shards[i].table, batch.All(o.shards[i].keys.Len()))...)
+	}
+	return sourceOf(morsels), nil
 }
 
-func (o *hashOperator) drainSorted(loaded []*hashWorker) (components.Source, error) {
-	err := o.env.Parallel(components.Numbers(len(loaded), func(w *components.Worker, i int) error {
-		defer o.release(loaded[i])
-		return o.spill(w, loaded[i])
+func sourceOf(morsels []components.Morsel) components.Source {
+	return components.Numbers(len(morsels), func(w *components.Worker, i int) error { return morsels[i](w) })
+}
+
+func (o *hashOperator) emitters(t *table, all []int32) []components.Morsel {
+	var morsels []components.Morsel
+	for ids := range slices.Chunk(all, o.env.BatchSize) {
+		morsels = append(morsels, func(w *components.Worker) error { return o.workers.Get(w).emitStates(w, t.states, ids) })
+	}
+	return morsels
+}
+
+// drainFew combines the workers' tables. So few groups cost little to put in key order, which is the repeatable one.
+func (o *hashOperator) drainFew(k *hashWorker, others []*hashWorker) (components.Source, error) {
+	for _, other := range others {
+		err := k.moving.each(&other.own, o.env.BatchSize, func() error {
+			k.combine(&k.moving, k.moving.states)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	keys := &k.own.keys
+	ids := slices.Clone(batch.All(keys.Len()))
+	slices.SortFunc(ids, func(a, b int32) int { return strings.Compare(keys.Key(a), keys.Key(b)) })
+	return sourceOf(o.emitters(&k.own, ids)), nil
+}
+
+func (o *hashOperator) drainSorted() (components.Source, error) {
+	err := o.env.Parallel(components.Numbers(len(o.shards), func(w *components.Worker, i int) error {
+		defer o.release(&o.shards[i])
+		return o.spill(w, o.workers.Get(w), &o.shards[i].table)
 	}))
 	if err != nil {
 		return nil, err
@@ -200,30 +316,36 @@ func (o *hashOperator) drainSorted(loaded []*hashWorker) (components.Source, err
 	groupSize := func(key string) int { return len(key) - entry.OrdinalSize }
 	return o.sorter.Sorted(groupSize, func(w *components.Worker, entries []string, last bool) error {
 		k := o.workers.Get(w)
+		p := &k.spilling
 		err := extsort.Batches(o.env, entries, func(entries []string, sel []int32, _ bool) error {
-			k.keys, k.rows = batch.Sized(k.keys, len(entries)), entry.Payloads(k.rows, entries)
+			p.keys, k.rows = batch.Sized(p.keys, len(entries)), entry.Payloads(k.rows, entries)
 			for i, e := range entries {
-				k.keys[i] = entry.Key(e)[:groupSize(entry.Key(e))]
+				p.keys[i] = entry.Key(e)[:groupSize(entry.Key(e))]
 			}
-			k.combine(k.unpacker.Unpack(k.rows, sel))
+			k.combine(p, k.unpacker.Unpack(k.rows, sel))
 			return nil
 		})
 		if err != nil || !last {
 			return err
 		}
-		defer k.combined.reset()
-		return k.emitStates(w, k.combined.states, batch.All(k.combined.keys.Len()))
+		defer k.own.reset()
+		for _, emit := range o.emitters(&k.own, batch.All(k.own.keys.Len())) {
+			if err := emit(w); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-func (o *hashOperator) release(k *hashWorker) {
-	o.env.Memory.Release(k.reserved)
-	k.partial, k.reserved = table{}, 0
+func (o *hashOperator) release(s *shard) {
+	o.env.Memory.Release(s.reserved)
+	s.table, s.reserved = table{}, 0
 }
 
 func (o *hashOperator) Close() error {
-	for _, k := range o.workers.All() {
-		o.release(k)
+	for i := range o.shards {
+		o.release(&o.shards[i])
 	}
 	return o.sorter.Close()
 }

@@ -14,6 +14,8 @@ type cell struct {
 	asNumber bool
 	// kept is set for the cells that hold fields of the input record, and lists them. The partition is -1.
 	kept *[]int
+	// alike is set for kept fields that are the same throughout a group.
+	alike bool
 	// typ is that of the values, and result that of what the accumulator gives.
 	typ, result *dml.Type
 }
@@ -34,7 +36,9 @@ func (c cell) newAccumulator() accumulator {
 	case measureMax:
 		return &extreme{chosen{values: batch.NewColumn(c.typ)}, -1}
 	case measureFirst, measureLast, measurePrevious:
-		return &picker{chosen{values: batch.NewColumn(c.typ)}, c.measure != measureFirst, batch.NewColumn(dml.Int64)}
+		return &picker{chosen{values: batch.NewColumn(c.typ)}, c.measure != measureFirst, c.alike, batch.NewColumn(dml.Int64)}
+	case measureLowestEntry, measureHighestEntry:
+		return &winner{chosen: chosen{values: batch.NewColumn(c.typ)}, highest: c.measure == measureHighestEntry}
 	case measureProduct:
 		return &multiplier{}
 	case measureDistinct:
@@ -90,6 +94,8 @@ func (s *states) reset() {
 type step struct {
 	sel, ids, fresh []int32
 	ordinals        []int64
+	// mixed is set if earlier steps may have had later records.
+	mixed bool
 }
 
 // add accumulates one batch.
@@ -113,7 +119,7 @@ func (s *states) admit(st step) {
 // updateFor picks the rows that count for a cell, and finds those that bring a group's first value.
 func (s *states) updateFor(cell int, st step, in input) *update {
 	u := &s.update
-	*u = update{s.groups, st.sel, st.ids, st.fresh, s.freshIDs, st.ordinals, in.values, in.extra, s.arena}
+	*u = update{s.groups, st.sel, st.ids, st.fresh, s.freshIDs, st.ordinals, in.values, in.extra, s.arena, !st.mixed}
 	if in.counts == nil && len(s.empty[cell]) == 0 {
 		return u
 	}
@@ -196,8 +202,8 @@ func (s *states) size() int64 {
 	perGroup := 0
 	for i, c := range s.cells {
 		perGroup += 8 * (1 + 2*len(c.typ.Fields))
-		if c.typ.Kind == dml.String || c.measure >= measureFirst {
-			perGroup += 8
+		if c.typ.Kind == dml.String || c.typ.Kind == dml.Void {
+			perGroup += 16
 		}
 		if sum, ok := s.accumulators[i].(*summer); ok && sum.anyExact {
 			perGroup += 96

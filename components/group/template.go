@@ -118,15 +118,18 @@ func (t *template) keepFields() bool {
 	}
 	for i, fields := range []*[]int{&first, &last} {
 		record := &dml.Type{Kind: dml.Record}
+		alike := fields == &first && !t.keepsSpelling
 		for _, field := range *fields {
-			if field < 0 {
-				record.Fields = append(record.Fields, &dml.Field{Type: dml.Int64})
-			} else {
-				record.Fields = append(record.Fields, t.In.Type.Fields[field])
+			f := &dml.Field{Type: dml.Int64}
+			if field >= 0 {
+				f = t.In.Type.Fields[field]
 			}
+			// Equal keys may differ in trailing blanks, in case, or in the sign of a real zero.
+			alike = alike && field >= 0 && slices.Contains([]dml.Kind{dml.Decimal, dml.Integer, dml.Date, dml.Datetime}, f.Type.Kind)
+			record.Fields = append(record.Fields, f)
 		}
 		if len(*fields) > 0 {
-			t.cells = append(t.cells, cell{measure: measureFirst + measure(i), kept: fields, typ: record, result: record})
+			t.cells = append(t.cells, cell{measure: measureFirst + measure(i), kept: fields, alike: alike, typ: record, result: record})
 		}
 	}
 	return len(last) > 0
@@ -141,6 +144,23 @@ func (t *template) Start(env *components.Env) (components.Operator, error) {
 	return groups.Start(t.Spec, env, session,
 		func() groups.Handler[states] { return t.newWorker(env, session) },
 		func() *states { return newStates(t.cells) }), nil
+}
+
+// hashRollup is a template rollup that needs no sort.
+type hashRollup struct {
+	*template
+	repeatable bool
+}
+
+func (h *hashRollup) Plan(outputs components.Demands) components.Plan {
+	h.repeatable = outputs["out"].Repeatable
+	return hashPlan(h.Spec, h.demand(outputs["out"]))
+}
+
+func (h *hashRollup) Start(env *components.Env) (components.Operator, error) {
+	session := env.NewSession()
+	work := hashed{Spec: h.Spec, cells: h.cells, repeatable: h.repeatable, spelled: h.keepsSpelling}
+	return work.start(env, session, func() tallier { return h.newWorker(env, session) }), nil
 }
 
 // templateWorker feeds accumulators and turns their results into records.
@@ -261,27 +281,22 @@ func (k *templateWorker) Flush(w *components.Worker, s *states) error {
 }
 
 // emitStates makes a record for each of the given groups.
-func (k *templateWorker) emitStates(w *components.Worker, s *states, all []int32) error {
-	for ids := range slices.Chunk(all, k.env.BatchSize) {
-		n, rows := len(ids), batch.All(len(ids))
-		k.record.N, k.record.Sel = n, rows
-		for i, c := range s.cells {
-			if err := s.read(i, k.totals[i], n, rows, ids); err != nil {
-				return err
-			}
-			for j := 0; c.kept != nil && j < len(*c.kept); j++ {
-				if field := (*c.kept)[j]; field < 0 {
-					k.record.Partition = k.totals[i].Fields[j]
-				} else {
-					k.record.Fields[field] = k.totals[i].Fields[j]
-				}
-			}
-		}
-		if err := k.emitGroups(w, k.record, k.results, k.compute(n, rows, &k.groupFailures)); err != nil {
+func (k *templateWorker) emitStates(w *components.Worker, s *states, ids []int32) error {
+	n, rows := len(ids), batch.All(len(ids))
+	k.record.N, k.record.Sel = n, rows
+	for i, c := range s.cells {
+		if err := s.read(i, k.totals[i], n, rows, ids); err != nil {
 			return err
 		}
+		for j := 0; c.kept != nil && j < len(*c.kept); j++ {
+			if field := (*c.kept)[j]; field < 0 {
+				k.record.Partition = k.totals[i].Fields[j]
+			} else {
+				k.record.Fields[field] = k.totals[i].Fields[j]
+			}
+		}
 	}
-	return nil
+	return k.emitGroups(w, k.record, k.results, k.compute(n, rows, &k.groupFailures))
 }
 
 // compute fills the record of aggregates from the cells' totals, and returns the rows for which it could.
@@ -295,11 +310,7 @@ func (k *templateWorker) compute(n int, sel []int32, failures *components.Failur
 		}
 		k.results.Fields[i] = out
 	}
-	if len(failed) == 0 {
-		return sel
-	}
-	failures.Add(failed)
-	return batch.Without(nil, sel, failed.Take())
+	return failures.Drop(sel, failed.Take())
 }
 
 func (r result) apply(out *batch.Column, n int, sel []int32, totals []*batch.Column, failures *components.Failures) {

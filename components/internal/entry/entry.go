@@ -9,6 +9,7 @@ package entry
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/batch"
@@ -28,6 +29,13 @@ func header(e string) uint64 { return raw.Word(e[:HeaderSize], 0) }
 
 // Key returns an entry's key with its ordinal.
 func Key(e string) string { return e[HeaderSize : HeaderSize+header(e)>>32] }
+
+// WordAt returns eight bytes of an entry's key, the first highest, with zeros past its end.
+func WordAt(key string, at int) uint64 {
+	// Every key holds an ordinal, so has eight bytes to load from its end.
+	from := min(at, len(key)-OrdinalSize)
+	return bits.ReverseBytes64(raw.Word(key, from)) << (8 * uint(at-from))
+}
 
 // Payload returns what follows the key.
 func Payload(e string) string { return e[HeaderSize+header(e)>>32:] }
@@ -68,6 +76,14 @@ type Framer struct {
 	counter Counter
 	pieces  []raw.Piece
 	ends    []int32
+}
+
+// Cut sets entries, by row, to those that the last Append made in an empty buffer.
+func (f *Framer) Cut(entries []string, framed []byte, sel []int32) {
+	start := int32(0)
+	for _, row := range sel {
+		entries[row], start = raw.String(framed[start:f.ends[row]]), f.ends[row]
+	}
 }
 
 const blank = "\x00\x00\x00\x00\x00\x00\x00\x00"

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir/weir/components/internal/entry"
 	"github.com/weir/weir/dml/batch"
-	"github.com/weir/weir/dml/raw"
 )
 
 // radix sorts entries by eight bytes of key at a time, most significant first.
@@ -49,7 +48,7 @@ func (r *radix) sortFrom(items, spare []item, depth int) {
 		longest := 0
 		for i := range items {
 			key := entry.Key(r.entries[items[i].index])
-			word := wordAt(key, depth)
+			word := entry.WordAt(key, depth)
 			if i == 0 {
 				first = word
 			}
@@ -65,18 +64,6 @@ func (r *radix) sortFrom(items, spare []item, depth int) {
 		}
 		depth += shared
 	}
-}
-
-// wordAt returns eight bytes of a key, the first highest, with zeros past its end.
-func wordAt(key string, at int) uint64 {
-	switch {
-	case at+8 <= len(key):
-		return bits.ReverseBytes64(raw.Word(key, at))
-	case at < len(key):
-		// Every key holds an ordinal, so has eight bytes to load from its end.
-		return bits.ReverseBytes64(raw.Word(key, len(key)-8)) << (8 * uint(at+8-len(key)))
-	}
-	return 0
 }
 
 // sortWords sorts items by their words, and those with equal words by the rest of their keys.

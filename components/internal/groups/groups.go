@@ -178,9 +178,7 @@ func (o *operator[S]) push(w *components.Worker, all *batch.Batch) (err error) {
 		return err
 	}
 	keys, invalid := k.encoder.Keys(&b)
-	if k.failures.Add(invalid); len(invalid) > 0 {
-		b.Sel = batch.Without(nil, b.Sel, invalid)
-	}
+	b.Sel = k.failures.Drop(b.Sel, invalid)
 	if b.Sel, err = k.handler.Prepare(w, &b, &k.failures); err != nil {
 		return err
 	}

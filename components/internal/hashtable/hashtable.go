@@ -78,10 +78,11 @@ var lowBytes = func() (masks [longestInline + 1]words) {
 	return masks
 }()
 
-func (p *Probe) hash(keys []string, sel []int32) []hashedKey {
-	p.hashed = batch.Sized(p.hashed, len(sel))
+// Hash readies the selected keys for InsertHashed.
+func (p *Probe) Hash(keys []string, sel []int32) {
+	p.hashed = batch.Sized(p.hashed, len(keys))
 	hashed := p.hashed
-	for i, row := range sel {
+	for _, row := range sel {
 		key := keys[row]
 		var a, b uint64
 		switch {
@@ -97,30 +98,46 @@ func (p *Probe) hash(keys []string, sel []int32) []hashedKey {
 		}
 		// This mixes again, so keys that one partition's hash selected still spread.
 		high, low := bits.Mul64(a^0xA0761D6478BD642F, b^0xE7037ED1A0B428DB)
-		hashed[i] = hashedKey{words{a, b}, (high ^ low) * 0x9E3779B97F4A7C15 & hashMask}
+		hashed[row] = hashedKey{words{a, b}, (high ^ low) * 0x9E3779B97F4A7C15}
 	}
-	return hashed
+}
+
+// Deal divides hashed rows among shards, whose number is a power of two, by bits that tables do not use.
+func (p *Probe) Deal(sel []int32, shards [][]int32) {
+	for i := range shards {
+		shards[i] = shards[i][:0]
+	}
+	for _, row := range sel {
+		shard := &shards[p.hashed[row].hash>>20&uint64(len(shards)-1)]
+		*shard = append(*shard, row)
+	}
 }
 
 // touch brings in the slots and keys that probing will read, if they do not fit in the cache.
-func (t *Table) touch(p *Probe) {
+func (t *Table) touch(p *Probe, sel []int32) {
 	const cachedSlots = 1 << 15
 	if len(t.slots) <= cachedSlots || len(t.keys) == 0 {
 		return
 	}
 	var sum uint64
 	slots, keys, shift := t.slots, t.keys, t.shift&63
-	for i := range p.hashed {
-		sum += slots[p.hashed[i].hash>>shift]
+	for _, row := range sel {
+		sum += slots[p.hashed[row].hash>>shift]
 	}
-	for i := range p.hashed {
-		sum += keys[max(1, uint32(slots[p.hashed[i].hash>>shift]))-1][0]
+	for _, row := range sel {
+		sum += keys[max(1, uint32(slots[p.hashed[row].hash>>shift]))-1][0]
 	}
 	p.touched = sum
 }
 
 // Insert sets ids[row] to the number of each selected key, adding those that are new.
 func (t *Table) Insert(p *Probe, keys []string, sel []int32, ids []int32) {
+	p.Hash(keys, sel)
+	t.InsertHashed(p, keys, sel, ids)
+}
+
+// InsertHashed is Insert for rows that have been hashed.
+func (t *Table) InsertHashed(p *Probe, keys []string, sel []int32, ids []int32) {
 	t.Reserve(len(t.keys) + len(sel))
 	p.Fresh = p.Fresh[:0]
 	t.probe(p, keys, sel, ids, true)
@@ -129,6 +146,7 @@ func (t *Table) Insert(p *Probe, keys []string, sel []int32, ids []int32) {
 // Find is Insert that gives -1 for a new key. Workers may call it at once.
 func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 	if len(t.slots) > 0 {
+		p.Hash(keys, sel)
 		t.probe(p, keys, sel, ids, false)
 		return
 	}
@@ -138,15 +156,14 @@ func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 }
 
 func (t *Table) probe(p *Probe, keys []string, sel []int32, ids []int32, add bool) {
-	hashed := p.hash(keys, sel)
-	t.touch(p)
+	t.touch(p, sel)
 	slots, shift, mask := t.slots, t.shift&63, uint64(len(t.slots)-1)
-	for i, row := range sel {
-		h := &hashed[i]
+	for _, row := range sel {
+		h := &p.hashed[row]
 		id := int32(-1)
 		at := h.hash >> shift
 		for ; slots[at] != 0; at = (at + 1) & mask {
-			if slots[at]&hashMask != h.hash {
+			if (slots[at]^h.hash)&hashMask != 0 {
 				continue
 			}
 			k := &t.keys[uint32(slots[at])-1]
@@ -157,7 +174,7 @@ func (t *Table) probe(p *Probe, keys []string, sel []int32, ids []int32, add boo
 		}
 		if id < 0 && add {
 			id = t.add(h.words, keys[row])
-			slots[at] = h.hash | uint64(id+1)
+			slots[at] = h.hash&hashMask | uint64(id+1)
 			p.Fresh = append(p.Fresh, row)
 		}
 		ids[row] = id
@@ -191,24 +208,4 @@ func (t *Table) Reserve(n int) {
 		}
 	}
 	t.slots, t.shift = slots, shift
-}
-
-// Part appends the numbers of the keys in one of 2^width parts. A key is in the same part of every table.
-func (t *Table) Part(ids []int32, part, width int) []int32 {
-	if len(t.slots) == 0 {
-		return ids
-	}
-	lowest := uint64(part) << (64 - width)
-	first, last := int(lowest>>t.shift), int((lowest|^uint64(0)>>width)>>t.shift)
-	// Keys may have been pushed past the part's last slot, but never past an empty one.
-	for at := first; at < first+len(t.slots); at++ {
-		slot := t.slots[at&(len(t.slots)-1)]
-		if slot == 0 && at > last {
-			break
-		}
-		if slot != 0 && slot>>(64-width) == uint64(part) {
-			ids = append(ids, int32(slot)-1)
-		}
-	}
-	return ids
 }

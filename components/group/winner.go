@@ -1,0 +1,113 @@
+package group
+
+import (
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/entry"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/key"
+	"github.com/weir/weir/dml/packed"
+	"github.com/weir/weir/dml/raw"
+)
+
+// hashDedup is a dedup that needs no sort, because nothing takes the records that it drops.
+// Each record becomes an entry, keyed by its place in its group, and each group keeps its best.
+type hashDedup struct {
+	*dedup
+	repeatable bool
+}
+
+func (d *hashDedup) Plan(outputs components.Demands) components.Plan {
+	if d.Order == nil {
+		d.Order = key.None()
+	}
+	d.repeatable = outputs["out"].Repeatable
+	return hashPlan(d.Spec, components.Joint(d.dedup.Plan(outputs).Inputs["in"], components.Demand{Need: d.Order.Need()}))
+}
+
+func (d *hashDedup) Start(env *components.Env) (components.Operator, error) {
+	best, layout := cell{measure: measureLowestEntry, typ: dml.AnyVoid, result: dml.AnyVoid}, packed.NewLayout(d.In.Type, d.need)
+	if d.keep == "last" {
+		best.measure = measureHighestEntry
+	}
+	work := hashed{Spec: d.Spec, cells: []cell{best}, repeatable: d.repeatable}
+	return work.start(env, env.NewSession(), func() tallier {
+		return &entryTallier{
+			env: env, order: key.NewEncoder(d.Order), packer: packed.NewPacker(layout), unpacker: packed.NewUnpacker(layout),
+			inputs: []input{{values: batch.NewColumn(dml.AnyVoid)}},
+		}
+	}), nil
+}
+
+type entryTallier struct {
+	env      *components.Env
+	order    *key.Encoder
+	packer   *packed.Packer
+	unpacker *packed.Unpacker
+	framer   entry.Framer
+	framed   []byte
+	inputs   []input
+	rows     []string
+}
+
+func (t *entryTallier) Prepare(w *components.Worker, b *batch.Batch, failures *components.Failures) ([]int32, error) {
+	order, invalid := t.order.Pieces(b)
+	t.framed = t.framer.Append(t.framed[:0], w, b.N, b.Sel, order, t.packer.Pieces(b))
+	entries := t.inputs[0].values
+	entries.Reset(b.N)
+	t.framer.Cut(entries.Strs, t.framed, b.Sel)
+	return failures.Drop(b.Sel, invalid), nil
+}
+
+func (t *entryTallier) prepared() ([]input, []int64) { return t.inputs, nil }
+
+func (t *entryTallier) emitStates(w *components.Worker, s *states, ids []int32) error {
+	entries, rows := t.inputs[0].values, batch.All(len(ids))
+	if err := s.read(0, entries, len(ids), rows, ids); err != nil {
+		return err
+	}
+	t.rows = entry.Payloads(t.rows, entries.Strs)
+	return t.env.Out("out").Push(w, t.unpacker.Unpack(t.rows, rows))
+}
+
+// winner keeps the entry with the lowest key, or the highest.
+type winner struct {
+	chosen
+	highest bool
+	// starts holds the start of each kept key, inverted for the highest. It settles most contests without a look at the entry.
+	starts []uint64
+}
+
+func (v *winner) add(u *update) {
+	v.values.Grow(u.groups)
+	v.starts = batch.Sized(v.starts, u.groups)
+	for _, id := range u.firstIDs {
+		v.starts[id] = ^uint64(0)
+	}
+	var flip uint64
+	if v.highest {
+		flip = ^flip
+	}
+	entries, kept, starts := u.values.Strs, v.values.Strs, v.starts
+	v.rows = batch.Sized(v.rows, len(u.sel))
+	contenders := 0
+	for _, row := range u.sel {
+		if v.rows[contenders] = row; entry.WordAt(entry.Key(entries[row]), 0)^flip <= starts[u.ids[row]] {
+			contenders++
+		}
+	}
+	for _, row := range v.rows[:contenders] {
+		id, e := u.ids[row], entries[row]
+		start := entry.WordAt(entry.Key(e), 0) ^ flip
+		if start > starts[id] || start == starts[id] && kept[id] != "" && entry.Key(e) > entry.Key(kept[id]) != v.highest {
+			continue
+		}
+		// The room is rounded up, so that most later winners fit where this one lies.
+		const grain = 32
+		if starts[id] = start; len(e) > len(kept[id]) {
+			size := (len(e) + grain - 1) / grain * grain
+			kept[id] = u.arena.Keep(u.arena.Room(size)[:size])
+		}
+		copy(raw.Bytes(kept[id]), e)
+	}
+}
