@@ -182,12 +182,22 @@ func (c *compiler) toFamily(v value, t *dml.Type) value {
 	case t.Kind == dml.Integer:
 		return c.days(v)
 	case v.typ.Kind == dml.Integer:
-		epoch := value{typ: dml.ISODate, reg: c.constant(oneRow(dml.ISODate))}
-		return c.apply(ops.AddDays(dml.Date, 1), dml.ISODate, epoch, c.whole(v))
+		return c.dateOf(v)
 	case from == numbers:
 		return c.toFamily(c.apply(ops.Digits(t.Pattern.Width()), dml.AnyString, v), t)
 	}
 	return c.toFamily(c.toFamily(v, dml.AnyString), t)
+}
+
+// dateOf gives the date that an integer stands for.
+func (c *compiler) dateOf(days value) value {
+	epoch := value{typ: dml.ISODate, reg: c.constant(oneRow(dml.ISODate))}
+	date := c.apply(ops.AddDays(dml.Date, 1), dml.ISODate, epoch, c.whole(days))
+	if days.literal && c.attempts == 0 && c.constantOf(date) == nil {
+		c.errorf(c.pos, "an integer counts days since 1900, and this many is outside the years 1 to 9999").Hint = "write the date in quotes"
+		return unknown
+	}
+	return date
 }
 
 // days gives a date as the integer that stands for it.
@@ -254,11 +264,7 @@ func (c *compiler) toRecord(v value, t *dml.Type) value {
 		present := c.record(v.typ, v.fields)
 		return c.recordOf(t, []source{{pos: c.pos, value: func(*dml.Type) value { return present }}})
 	}
-	if v.null == never {
-		return byName()
-	}
-	present, null := c.splitNull(v)
-	return c.merge(t, c.arm(present, byName), arm{null, c.absent(v.null)})
+	return c.whereDefined(v, t, byName)
 }
 
 // nullsSuit reports whether a record is NULL only in fields that can be.

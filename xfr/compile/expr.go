@@ -38,7 +38,7 @@ func (c *compiler) expr(e syntax.Expr, want *dml.Type) value {
 	case *syntax.Ident:
 		return c.ident(e)
 	case *syntax.Field:
-		return c.fieldNamed(c.expr(e.X, nil), e.Name, e.Pos, e.X)
+		return c.fieldExpr(e)
 	case *syntax.Wildcard:
 		if c.frame.wildcard == "" {
 			c.errorf(e.Pos, "a wildcard can stand only in a rule whose target is one, as in `out.* :: in.*`")

@@ -368,13 +368,10 @@ func (c *compiler) recurse(fn *syntax.Function, args []value) value {
 	}
 	regs := make([]vm.Reg, len(args))
 	for i, arg := range args {
-		regs[i] = c.pack(c.complete(arg))
+		regs[i] = c.pack(arg)
 	}
 	return c.unpack(c.run(vm.Invoke(program), t, regs...), t, unlikely, true)
 }
-
-// complete checks that a record has a value in every field that must have one.
-func (c *compiler) complete(v value) value { return c.convert(v, v.typ) }
 
 func (c *compiler) compileRecursive(program *vm.Program, fn *syntax.Function, args []value, t *dml.Type) {
 	sub := c.lib.newCompiler(forRecursion, c.frame.scope)

@@ -121,7 +121,8 @@ func (c *compiler) cellsFor(g *global, let *syntax.Let) *variable {
 	cells := g.shape.mapParts(func(part value) value {
 		return value{typ: part.typ, reg: c.newReg(part.typ), null: part.null}
 	})
-	v := &variable{value: cells, open: true, loops: -1, untyped: let.Type == nil}
+	v := &variable{open: true, loops: -1, untyped: let.Type == nil, cells: map[vm.Reg]bool{}}
+	v.value = v.hold(cells)
 	c.globals = append(c.globals, globalUse{g, v})
 	return v
 }

@@ -42,15 +42,19 @@ func NewLibrary(scope *dml.Scope, env Env) *Library {
 // outline is what a function or statement holds, found without compiling it.
 type outline struct {
 	assigned map[string]bool
+	targets  map[target]bool
 	called   map[string]bool
 	rules    []*syntax.Rule
 }
+
+// target is a variable that is assigned to, and the field if it is only that.
+type target struct{ variable, field string }
 
 func (l *Library) outline(root any) *outline {
 	if o := l.outlines[root]; o != nil {
 		return o
 	}
-	o := &outline{assigned: map[string]bool{}, called: map[string]bool{}}
+	o := &outline{assigned: map[string]bool{}, targets: map[target]bool{}, called: map[string]bool{}}
 	l.outlines[root] = o
 	syntax.Inspect(root, func(n any) bool {
 		switch n := n.(type) {
@@ -61,12 +65,10 @@ func (l *Library) outline(root any) *outline {
 				return false
 			}
 		case *syntax.Assign:
-			if name, _ := splitTarget(n.Target); name != nil {
-				o.assigned[name.Name] = true
-			}
+			o.assign(splitTarget(n.Target))
 		case *syntax.For:
 			if !n.Declares && n.In == nil {
-				o.assigned[n.Var] = true
+				o.assign(&syntax.Ident{Name: n.Var}, nil)
 			}
 		case *syntax.Rule:
 			o.rules = append(o.rules, n)
@@ -78,7 +80,21 @@ func (l *Library) outline(root any) *outline {
 	return o
 }
 
+func (o *outline) assign(root *syntax.Ident, steps []syntax.Expr) {
+	if root == nil {
+		return
+	}
+	t := target{variable: root.Name}
+	if len(steps) > 0 {
+		if field, ok := steps[0].(*syntax.Field); ok {
+			t.field = field.Name
+		}
+	}
+	o.assigned[root.Name], o.targets[t] = true, true
+}
+
 func (o *outline) add(inner *outline) {
+	maps.Copy(o.targets, inner.targets)
 	maps.Copy(o.assigned, inner.assigned)
 	maps.Copy(o.called, inner.called)
 	o.rules = append(o.rules, inner.rules...)

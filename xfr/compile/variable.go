@@ -18,7 +18,8 @@ type variable struct {
 	value
 	sel      vm.Sel // where it was declared
 	open     bool
-	loops    int // how many loops were around it when it was opened; -1 for a global
+	cells    map[vm.Reg]bool // the registers of the value that can change while it is open
+	loops    int             // how many loops were around it when it was opened; -1 for a global
 	untyped  bool
 	constant bool
 }
@@ -137,28 +138,48 @@ func (c *compiler) unknownName(e *syntax.Ident) {
 	}
 }
 
-func (c *compiler) read(v *variable) value {
-	if !v.open || v.unknown() {
-		return v.value
+func (c *compiler) read(v *variable) value { return c.readPart(v, v.value) }
+
+// readPart reads some of a variable, copying what later assignments could change.
+func (c *compiler) readPart(v *variable, part value) value {
+	if !v.open || part.unknown() {
+		return part
 	}
-	copied := c.copyOf(v.value)
-	if v.loops == c.loops {
-		return copied
-	}
-	// The variable may hold what a later statement assigned on an earlier pass.
-	return copied.mapParts(func(part value) value {
-		part.null, part.stored = max(part.null, unlikely), true
+	return part.mapParts(func(part value) value {
+		if !v.cells[part.reg] {
+			return part
+		}
+		if part = c.copyOf(part); v.loops != c.loops {
+			// The variable may hold what a later statement assigned on an earlier pass.
+			part.null, part.stored = max(part.null, unlikely), true
+		}
 		return part
 	})
+}
+
+// fieldExpr compiles `x.name`. If x is an open variable, its other fields are not read.
+func (c *compiler) fieldExpr(e *syntax.Field) value {
+	if name, ok := e.X.(*syntax.Ident); ok && c.frame.record.unknown() {
+		if v := c.variable(name.Name); v != nil && v.open {
+			return c.readPart(v, c.fieldNamed(v.value, e.Name, e.Pos, e.X))
+		}
+	}
+	return c.fieldNamed(c.expr(e.X, nil), e.Name, e.Pos, e.X)
 }
 
 // opened compiles a statement that branches or loops, with the variables that it assigns to open.
 func (c *compiler) opened(s syntax.Stmt, body func()) {
 	var opened []*variable
-	for _, name := range slices.Sorted(maps.Keys(c.lib.assignedIn(s))) {
-		if v := c.frame.block.find(name); v != nil && !v.open {
+	outline := c.lib.outline(s)
+	for _, name := range slices.Sorted(maps.Keys(outline.assigned)) {
+		v := c.frame.block.find(name)
+		if v == nil || v.open {
+			continue
+		}
+		if opened = append(opened, v); v.is(dml.Record) && !outline.targets[target{name, ""}] {
+			c.openFields(v, func(field string) bool { return outline.targets[target{name, field}] })
+		} else {
 			c.open(v)
-			opened = append(opened, v)
 		}
 	}
 	body()
@@ -168,9 +189,28 @@ func (c *compiler) opened(s syntax.Stmt, body func()) {
 }
 
 func (c *compiler) open(v *variable) {
-	if v.open, v.loops = true, c.loops; !v.unknown() {
-		v.value = c.copyOf(v.value)
+	if v.open, v.loops, v.cells = true, c.loops, map[vm.Reg]bool{}; !v.unknown() {
+		v.value = v.hold(c.copyOf(v.value))
 	}
+}
+
+// openFields opens a record, with cells for only the fields that are assigned to.
+func (c *compiler) openFields(v *variable, assigned func(field string) bool) {
+	v.open, v.loops, v.cells = true, c.loops, map[vm.Reg]bool{}
+	v.fields, v.declared, v.origin = slices.Clone(v.fields), nil, nil
+	for i, f := range v.typ.Fields {
+		if assigned(f.Name) {
+			v.fields[i] = v.hold(c.copyOf(v.fields[i]))
+		}
+	}
+}
+
+// hold notes that some cells are the variable's.
+func (v *variable) hold(cells value) value {
+	for _, part := range cells.parts() {
+		v.cells[part.reg] = true
+	}
+	return cells
 }
 
 // splitTarget takes `x.f[i]` apart into x and the steps from it. The root is nil if it is not a name.
