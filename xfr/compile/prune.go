@@ -93,6 +93,30 @@ func (l *linker) useOf(n node, arg vm.Reg, result batch.Use) batch.Use {
 	return max(result, batch.Value)
 }
 
+// project spares `v[i].f` the copying of the element's other fields.
+func (l *linker) project() {
+	read := map[vm.Reg][]bool{} // for the records that are only taken apart
+	for _, n := range l.code {
+		for _, r := range n.Args {
+			if n.Op == vm.OpField && read[r] != nil {
+				read[r][n.Index] = true
+			} else if n.Func == nil || !n.Func.Shallow {
+				delete(read, r)
+			}
+		}
+		if n.Func != nil && n.Func.Projects {
+			read[n.Dst] = make([]bool, len(l.registers[n.Dst].Type.Fields))
+		}
+	}
+	for r, fields := range read {
+		for field, isRead := range fields {
+			if !isRead {
+				l.registers[r].Unread = append(l.registers[r].Unread, field)
+			}
+		}
+	}
+}
+
 func holdsVector(t *dml.Type) bool {
 	return t != nil && (t.Kind == dml.Vector || slices.ContainsFunc(t.Fields, func(f *dml.Field) bool { return holdsVector(f.Type) }))
 }

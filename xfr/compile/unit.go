@@ -101,6 +101,7 @@ func (u *Unit) Link(out batch.Need, standard bool) Linked {
 	}
 	l.forwardCopies()
 	l.serialize()
+	l.project()
 	l.addSkips()
 	linked.Program = l.assemble(u.name, params)
 	return linked

@@ -49,11 +49,13 @@ func message(c *batch.Column, row int32) string {
 
 // Presence returns the operation that gives 1, or NULL where a record is NULL.
 func Presence() *vm.Func {
-	return stateless("presence", func(c *vm.Call) {
+	f := stateless("presence", func(c *vm.Call) {
 		for _, row := range c.Sel {
 			c.Out.Ints[row] = 1
 		}
 	})
+	f.Shallow = true
+	return f
 }
 
 // IsNull returns the operation that gives 1 for NULL and 0 for anything else.

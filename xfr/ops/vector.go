@@ -53,7 +53,7 @@ func MakeVector(copies int) *vm.Func {
 
 // Index returns the operation that takes one element of a vector.
 func Index() *vm.Func {
-	return &vm.Func{Name: "index", Fallible: true, New: func() vm.Kernel {
+	return &vm.Func{Name: "index", Fallible: true, Projects: true, New: func() vm.Kernel {
 		var rows, slots []int32
 		return func(c *vm.Call) {
 			vectors, indexes := c.Args[0].Vectors, c.Args[1].Ints

@@ -22,6 +22,10 @@ type Func struct {
 	Ordered bool
 	// Spelling is set if the result depends on the bytes that an argument had in its file.
 	Spelling bool
+	// Projects is set if the kernel skips the fields of a record result that have no column.
+	Projects bool
+	// Shallow is set if the kernel does not look at the fields of a record argument.
+	Shallow bool
 	// Passes, if set, reports whether the only argument already is the result.
 	Passes func(arg *batch.Column, sel []int32) bool
 	// New returns a kernel for one worker, which may keep scratch space and caches.

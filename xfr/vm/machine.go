@@ -66,6 +66,9 @@ func NewMachine(p *Program, state *State, host Host, arena *batch.Arena) *Machin
 	for r, register := range p.Registers {
 		if register.Type != nil {
 			m.regs[r] = batch.NewColumn(register.Type)
+			for _, field := range register.Unread {
+				m.regs[r].Fields[field] = nil
+			}
 		}
 	}
 	for pc := range p.Code {

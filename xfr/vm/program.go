@@ -103,6 +103,8 @@ type Register struct {
 	Type *dml.Type
 	// Name is the input field that the register holds, if it holds one.
 	Name string
+	// Unread lists the fields of a record that need no column.
+	Unread []int
 	// Const holds a constant in its one row. The machine repeats it for every
 	// row, so kernels need no variants for constants.
 	Const *batch.Column
