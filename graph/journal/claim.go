@@ -113,6 +113,13 @@ func settleOwner(fsys vfs.FS, busy *mfs.BusyError) error {
 		return nil
 	}
 	owner, err := open(fsys, busy.Owner, WorkDir(os.Getenv), forOtherJob)
+	if _, live := errors.AsType[*LiveError](err); live {
+		// The caller has the target's lock, so a live owner can only be recovering.
+		// If it is not, the mark is from a run whose records are lost.
+		if status, err := Inspect(fsys, busy.Owner); err == nil && !status.Unsettled {
+			return nil
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("%w\n  %w", busy, err)
 	}

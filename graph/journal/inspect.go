@@ -10,9 +10,10 @@ import (
 
 // Status is what a recovery file says, read without disturbing its job.
 type Status struct {
-	Live        bool
-	Owner       Owner
-	Checkpoints int
+	Live  bool
+	Owner Owner
+	// Unsettled is set while a commit is part of the way in or out.
+	Unsettled bool
 }
 
 // Inspect reads a recovery file.
@@ -29,7 +30,7 @@ func Inspect(fsys vfs.FS, path string) (Status, error) {
 	if err == nil {
 		_, err = s.replay(text)
 	}
-	return Status{live, s.owner, len(s.commits)}, err
+	return Status{live, s.owner, s.unsettled()}, err
 }
 
 func commandsDir(workDir string) string { return filepath.Join(UserDir(workDir), "commands") }

@@ -2,11 +2,14 @@
 package mfscmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -40,16 +43,16 @@ func commands(fsys vfs.FS) []*cli.Command {
 		command("m_touch", "URL...", "Make empty files or multifiles, or renew their time", 1, s.touch),
 		command("m_rm", "URL...", "Remove files and multifiles", 1, s.rm,
 			option("f", "ignore missing files, and remove stray files in partitions"), recursive()),
-		command("m_cp", "FROM... TO", "Copy files and multifiles", 2, s.cp, append(transferFlags(), recursive())...),
-		command("m_mv", "FROM... TO", "Move files, multifiles and folders", 2, s.mv, transferFlags()...),
+		command("m_cp", "FROM... TO", "Copy files and multifiles", 2, stoppable(s.cp), append(transferFlags(), recursive())...),
+		command("m_mv", "FROM... TO", "Move files, multifiles and folders", 2, stoppable(s.mv), transferFlags()...),
 		command("m_cat", "URL...", "Print files, partition by partition", 1, s.cat),
 		command("m_du", "[URL...]", "Show kilobytes used, and skew", 0, s.du, option("s", "show only a total for each URL"), partitions),
 		command("m_df", "[URL...]", "Show kilobytes free on the disks behind a URL", 0, s.df, partitions),
 		command("m_expand", "URL...", "Print the partitions of a multifile or multidirectory", 1, s.expand,
 			option("native", "print paths, not URLs"), option("n", "print only the number of partitions")),
 		command("m_chmod", "MODE URL...", "Change permissions, as 640 or g+w,o=", 2, s.chmod, recursive()),
-		command("m_gzip", "URL...", "Compress each partition, and add .gz to the name", 1, s.gzip, force, keep),
-		command("m_gunzip", "URL...", "Expand each partition, and take .gz off the name", 1, s.gunzip, force, keep),
+		command("m_gzip", "URL...", "Compress each partition, and add .gz to the name", 1, stoppable(s.gzip), force, keep),
+		command("m_gunzip", "URL...", "Expand each partition, and take .gz off the name", 1, stoppable(s.gunzip), force, keep),
 		envCommand(),
 	}
 }
@@ -73,6 +76,17 @@ func command(name, args, usage string, least int, action cli.ActionFunc, flags .
 			}
 			return action(c)
 		},
+	}
+}
+
+// stoppable lets a long command discard its work at the first interrupt. A second one ends it at once.
+func stoppable(action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		c.Context = ctx
+		return action(c)
 	}
 }
 

@@ -40,7 +40,7 @@ func (s shell) makeFolder(url string, parents bool, mode modeChange) error {
 	parent := filepath.Dir(path)
 	if present, _ := vfs.Exists(s.fs, parent); !present && !parents {
 		return fmt.Errorf("%s: no such folder: %s; -p makes it", url, parent)
-	} else if !present {
+	} else if parents && parent != path {
 		if err := s.makeFolder(parent, true, nil); err != nil {
 			return err
 		}
