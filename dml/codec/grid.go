@@ -292,9 +292,13 @@ func (g *grid) slice(cells []string, from int, sel []int32, first, last int) {
 	if last < g.count-1 {
 		trim = uint32(len(g.Separator)) - 1
 	}
-	for _, row := range sel {
-		at := int(row) * stride
-		cells[row] = data[starts[at]+1 : ends[at]-trim]
+	if len(sel) == len(cells) {
+		raw.Cut(cells, data, starts, ends, stride, trim)
+	} else {
+		for _, row := range sel {
+			at := int(row) * stride
+			cells[row] = data[starts[at]+1 : ends[at]-trim]
+		}
 	}
 	if g.returns && last == g.count-1 {
 		for _, row := range sel {

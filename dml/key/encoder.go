@@ -3,6 +3,7 @@ package key
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/weir/weir/dml"
@@ -12,30 +13,28 @@ import (
 )
 
 // Encoder encodes keys for one worker.
+//
+// Each row has a slot with room for the whole key, and each part is appended to
+// all the slots by a loop for its type. What a loop leaves goes to appendValue.
 type Encoder struct {
-	key      *Key
-	parts    []partBuffer
-	pieces   []raw.Piece
-	joined   []byte
-	ends     []int32
+	key   *Key
+	slots []byte
+	// ends holds, for each selected row, where its key ends in slots so far.
+	ends  []int32
+	rooms []int
+	// oversized lists the selected rows, by position, that outgrew their slots.
+	oversized []int
+
 	keys     []string
+	pieces   [1]raw.Piece
+	spare    []byte
 	failures []batch.Failure
 
 	folded, recoded []byte
 }
 
-// partBuffer holds one part's bytes for every row.
-type partBuffer struct {
-	bytes []byte
-	cells []string
-	// others lists the rows that the column's quick loop left to appendValue.
-	others []int32
-}
-
 // NewEncoder returns an encoder for a key.
-func NewEncoder(k *Key) *Encoder {
-	return &Encoder{key: k, parts: make([]partBuffer, len(k.Parts)), pieces: make([]raw.Piece, len(k.Parts))}
-}
+func NewEncoder(k *Key) *Encoder { return &Encoder{key: k, rooms: make([]int, len(k.Parts))} }
 
 // Encode returns, by row, bytes that compare as the keys do. They last until
 // the next call. A row fails if its key holds a value that was left unchecked and is invalid.
@@ -43,166 +42,250 @@ func (e *Encoder) Encode(record *batch.Column, n int, sel []int32) ([]string, []
 	return e.Keys(&batch.Batch{Column: record, N: n, Sel: sel})
 }
 
+// Pieces is Keys in the form that raw.Join takes.
+func (e *Encoder) Pieces(b *batch.Batch) ([]raw.Piece, []batch.Failure) {
+	keys, failures := e.Keys(b)
+	e.pieces[0].Cells = keys
+	return e.pieces[:min(1, len(e.key.Parts))], failures
+}
+
 // Keys is Encode for a batch.
 func (e *Encoder) Keys(b *batch.Batch) ([]string, []batch.Failure) {
-	n, sel := b.N, b.Sel
-	pieces, failures := e.Pieces(b)
-	if len(pieces) == 1 {
-		return pieces[0].Cells, failures
+	stride := 0
+	for i, part := range e.key.Parts {
+		e.rooms[i] = roomFor(part.Column(b), b.Sel)
+		stride += e.rooms[i]
 	}
-	e.keys, e.ends = batch.Sized(e.keys, n), batch.Sized(e.ends, n)
-	e.joined = raw.Join(e.joined[:0], pieces, sel, e.ends)
-	keys, ends, joined, start := e.keys, e.ends, raw.String(e.joined), int32(0)
-	for _, row := range sel {
-		keys[row], start = joined[start:ends[row]], ends[row]
+	e.slots, e.ends, e.keys = batch.Sized(e.slots, stride*len(b.Sel)), batch.Sized(e.ends, len(b.Sel)), batch.Sized(e.keys, b.N)
+	e.oversized, e.failures = e.oversized[:0], e.failures[:0]
+	ends, keys, slots := e.ends, e.keys, raw.String(e.slots)
+	for k := range ends {
+		ends[k] = int32(k * stride)
 	}
-	return keys, failures
+	for i := range e.key.Parts {
+		e.appendPart(&e.key.Parts[i], e.rooms[i], e.key.Parts[i].Column(b), b.Sel)
+	}
+	for k, row := range b.Sel {
+		keys[row] = slots[k*stride : ends[k]]
+	}
+	slices.Sort(e.oversized)
+	e.spare = e.spare[:0]
+	for _, k := range slices.Compact(e.oversized) {
+		e.encodeAlone(b, b.Sel[k])
+	}
+	return keys, e.failures
 }
 
-// Pieces is Keys that leaves the parts for the caller to join.
-func (e *Encoder) Pieces(b *batch.Batch) ([]raw.Piece, []batch.Failure) {
-	e.failures = e.failures[:0]
-	for i := range e.parts {
-		e.pieces[i].Cells = e.encodePart(i, e.key.Parts[i].Column(b), b.N, b.Sel)
-	}
-	if len(e.failures) > 1 {
-		slices.SortStableFunc(e.failures, func(a, b batch.Failure) int { return int(a.Row - b.Row) })
-		e.failures = slices.CompactFunc(e.failures, func(a, b batch.Failure) bool { return a.Row == b.Row })
-	}
-	return e.pieces, e.failures
-}
+const (
+	// shortRoom is what the loops for dates, whole numbers and short text may overwrite.
+	shortRoom = 16
+	// longestRoom keeps one very long text from making every slot as long.
+	longestRoom = 256
+)
 
-// quickRoom is the most that a quick loop writes for one row.
-const quickRoom = 40
-
-func (e *Encoder) encodePart(i int, c *batch.Column, n int, sel []int32) []string {
-	part, p := &e.key.Parts[i], &e.parts[i]
-	p.cells, p.others = batch.Sized(p.cells, n), p.others[:0]
-	p.bytes = batch.Sized(p.bytes, len(sel)*quickRoom)
-	used := 0
+func roomFor(c *batch.Column, sel []int32) int {
 	switch {
-	case c.Type.Kind == dml.String && part.Charset == nil && !part.FoldCase:
-		used = p.shortTexts(c, sel)
-	case c.IsNumber() && !c.Wide:
-		used = p.narrowNumbers(c, sel)
-	case c.Type.Kind == dml.Date || c.Type.Kind == dml.Datetime:
-		used = p.moments(c, sel)
-	default:
-		p.others = append(p.others, sel...)
-	}
-	// Cells point into the buffer as it is now; if it moves, they keep the old one alive.
-	p.bytes = p.bytes[:used]
-	for _, row := range p.others {
-		start, valid := len(p.bytes), false
-		if p.bytes, valid = e.appendValue(p.bytes, c, row, part); !valid {
-			message := "the key holds a value that does not suit its type"
-			if c.Mark(row) == batch.Invalid {
-				message = fmt.Sprintf("the key %q is not a valid %s", c.Strs[row], c.Type)
-			}
-			e.failures = append(e.failures, batch.Failure{Row: row, Field: e.key.Name(i), Message: message})
-		}
-		p.cells[row] = raw.String(p.bytes[start:])
-	}
-	if part.Descending {
+	case c.IsText():
+		longest := 0
 		for _, row := range sel {
-			invert(raw.Bytes(p.cells[row]))
+			longest = max(longest, len(c.Strs[row]))
 		}
+		return min(longestRoom, longest/shortRoom*shortRoom+shortRoom)
+	case c.Wide || c.Scale > 0 || c.Type.Kind == dml.Record || c.Type.Kind == dml.Vector:
+		return 2 * shortRoom
 	}
-	return p.cells
+	return shortRoom
 }
 
-func (p *partBuffer) shortTexts(c *batch.Column, sel []int32) int {
-	dst, cells, at := p.bytes, p.cells, 0
-	for _, row := range sel {
-		if c.Mark(row) != batch.Present {
-			p.others = append(p.others, row)
+// A loop appends values to their slots until it meets one that it cannot, and returns how many it did.
+type loop func(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int
+
+func loopFor(part *Part, room int, c *batch.Column) loop {
+	plainText := c.Type.Kind == dml.String && part.Charset == nil && !part.FoldCase
+	switch {
+	case plainText && room == shortRoom:
+		return shortTexts
+	case plainText:
+		return longTexts
+	case c.IsNumber() && !c.Wide && c.Scale == 0:
+		return wholeNumbers
+	case c.IsNumber() && !c.Wide:
+		return scaledNumbers
+	case c.Type.Kind == dml.Date || c.Type.Kind == dml.Datetime:
+		return moments
+	}
+	return func([]byte, []int32, *batch.Column, []int32, uint64) int { return 0 }
+}
+
+func (e *Encoder) appendPart(part *Part, room int, c *batch.Column, sel []int32) {
+	quick := loopFor(part, room, c)
+	var flip uint64
+	if part.Descending {
+		flip = ^flip
+	}
+	for k, marked := 0, -1; k < len(sel); k++ {
+		// The loops do not look at marks, so they stop short of the next marked row.
+		if marked < k {
+			for marked = k; marked < len(sel) && c.Marked && c.Marks[sel[marked]] == batch.Present; marked++ {
+			}
+			if !c.Marked {
+				marked = len(sel)
+			}
+		}
+		if k += quick(e.slots, e.ends[k:marked], c, sel[k:marked], flip); k == len(sel) {
+			break
+		}
+		var valid bool
+		if e.spare, valid = e.appendDirected(e.spare[:0], c, sel[k], part); valid && len(e.spare) <= room {
+			e.ends[k] += int32(copy(e.slots[e.ends[k]:], e.spare))
+		} else {
+			e.oversized = append(e.oversized, k)
+		}
+	}
+}
+
+func (e *Encoder) appendDirected(dst []byte, c *batch.Column, row int32, part *Part) ([]byte, bool) {
+	start := len(dst)
+	dst, valid := e.appendValue(dst, c, row, part)
+	if part.Descending {
+		invert(dst[start:])
+	}
+	return dst, valid
+}
+
+// encodeAlone encodes one row's key after the others in e.spare. If that moves, the others keep the old one alive.
+func (e *Encoder) encodeAlone(b *batch.Batch, row int32) {
+	start, failed := len(e.spare), false
+	for i := range e.key.Parts {
+		c, valid := e.key.Parts[i].Column(b), false
+		if e.spare, valid = e.appendDirected(e.spare, c, row, &e.key.Parts[i]); valid || failed {
 			continue
 		}
+		message := "the key holds a value that does not suit its type"
+		if c.Mark(row) == batch.Invalid {
+			message = fmt.Sprintf("the key %q is not a valid %s", c.Strs[row], c.Type)
+		}
+		e.failures, failed = append(e.failures, batch.Failure{Row: row, Field: e.key.Name(i), Message: message}), true
+	}
+	e.keys[row] = raw.String(e.spare[start:])
+}
+
+// textWords holds, for each length of short text, the bytes that it fills and the end mark after them.
+var textWords = func() (table [shortRoom]struct{ filled, end [2]uint64 }) {
+	for n := range table {
+		table[n].filled = [2]uint64{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
+		table[n].end[n/8] = end << (n % 8 * 8)
+	}
+	return table
+}()
+
+func shortTexts(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
+	const blanks = ' ' * lowBits
+	strs := c.Strs
+	ends = ends[:len(sel)]
+	for k, row := range sel {
+		text := strs[row]
+		if !raw.CanLoad(text, shortRoom) {
+			return k
+		}
+		n, a, b := len(text), raw.Word(text, 0), raw.Word(text, 8)
+		shape := &textWords[n%shortRoom]
+		if text[n-1] == ' ' {
+			if n = (bits.Len64((b^blanks)&shape.filled[1]) + 7) >> 3; n > 0 {
+				n += 8
+			} else {
+				n = (bits.Len64((a^blanks)&shape.filled[0]) + 7) >> 3
+			}
+			shape = &textWords[n%shortRoom]
+		}
+		if lowBytes(a)&shape.filled[0]|lowBytes(b)&shape.filled[1] != 0 {
+			return k
+		}
+		slot := (*[shortRoom]byte)(slots[ends[k]:])
+		binary.LittleEndian.PutUint64(slot[:], (a&shape.filled[0]|shape.end[0])^flip)
+		binary.LittleEndian.PutUint64(slot[8:], (b&shape.filled[1]|shape.end[1])^flip)
+		ends[k] += int32(n + 1)
+	}
+	return len(sel)
+}
+
+func longTexts(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
+	for k, row := range sel {
 		text := c.Strs[row]
+		if len(text) >= longestRoom || !raw.CanLoad(text, (len(text)+7)&^7) {
+			return k
+		}
+		for len(text) >= 8 && raw.Word(text, len(text)-8) == ' '*lowBits {
+			text = text[:len(text)-8]
+		}
 		for len(text) > 0 && text[len(text)-1] == ' ' {
 			text = text[:len(text)-1]
 		}
-		plain := raw.CanLoad(text, raw.Slack)
-		for i := 0; plain && i < len(text); i += 8 {
-			word := raw.Word(text, i)
-			binary.LittleEndian.PutUint64(dst[at+i:], word)
-			plain = !needsEscape(word | ^uint64(0)<<(8*uint(len(text)-i)))
+		slot := slots[ends[k]:]
+		var low, word uint64
+		at := 0
+		for ; at < len(text); at += 8 {
+			low |= word
+			word = raw.Word(text, at)
+			binary.LittleEndian.PutUint64(slot[at:], word^flip)
+			word = lowBytes(word)
 		}
-		if !plain {
-			p.others = append(p.others, row)
-			continue
+		if low|word<<(8*uint(at-len(text))&63) != 0 {
+			return k
 		}
-		next := at + len(text) + 1
-		dst[next-1] = end
-		cells[row], at = raw.String(dst[at:next]), next
+		slot[len(text)] = end ^ byte(flip)
+		ends[k] += int32(len(text) + 1)
 	}
-	return at
+	return len(sel)
 }
 
-func (p *partBuffer) narrowNumbers(c *batch.Column, sel []int32) int {
-	dst, cells, at := p.bytes, p.cells, 0
+func wholeNumbers(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
+	ints := c.Ints
+	ends = ends[:len(sel)]
+	for k, row := range sel {
+		sign := uint64(ints[row] >> 63)
+		magnitude := uint64(ints[row]) ^ sign - sign
+		if magnitude >= 1e18 {
+			return k
+		}
+		ends[k] += int32(putWhole((*[wholeRoom]byte)(slots[ends[k]:]), magnitude<<1, flip^sign))
+	}
+	return len(sel)
+}
+
+func scaledNumbers(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
 	unit := uint64(decimal.Pow10[c.Scale])
-	for _, row := range sel {
-		v := c.Ints[row]
-		whole, fraction := uint64(max(v, -v)), uint64(0)
-		if c.Mark(row) != batch.Present || whole >= 1e18 {
-			p.others = append(p.others, row)
-			continue
-		}
-		if unit > 1 {
-			whole, fraction = whole/unit, whole%unit
-		}
-		next := putWhole(dst, at, whole<<1|min(fraction, 1))
-		for places := c.Scale; fraction != 0; places -= 2 {
-			pair := fraction * 10
-			if places == 1 {
-				fraction = 0
-			} else {
+	for k, row := range sel {
+		sign := uint64(c.Ints[row] >> 63)
+		magnitude := uint64(c.Ints[row]) ^ sign - sign
+		whole, fraction, slot := magnitude/unit, magnitude%unit, slots[ends[k]:]
+		size := putWhole((*[wholeRoom]byte)(slot), whole<<1|min(fraction, 1), flip^sign)
+		for places := c.Scale; fraction != 0; places, size = places-2, size+1 {
+			pair := fraction
+			switch fraction = 0; {
+			case places == 1:
+				pair *= 10
+			case places > 2:
 				rest := uint64(decimal.Pow10[places-2])
-				pair, fraction = fraction/rest, fraction%rest
+				pair, fraction = pair/rest, pair%rest
 			}
-			dst[next] = byte(pair<<1 | min(fraction, 1))
-			next++
+			slot[size] = byte((pair<<1 | min(fraction, 1)) ^ flip ^ sign)
 		}
-		if v < 0 {
-			invert(dst[at:next])
-		}
-		cells[row], at = raw.String(dst[at:next]), next
+		ends[k] += int32(size)
 	}
-	return at
+	return len(sel)
 }
 
-func (p *partBuffer) moments(c *batch.Column, sel []int32) int {
-	dst, cells, at := p.bytes, p.cells, 0
-	isDate := c.Type.Kind == dml.Date
-	for _, row := range sel {
-		if c.Mark(row) != batch.Present {
-			p.others = append(p.others, row)
-			continue
-		}
-		next := at + dateSize
+func moments(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
+	ints, isDate := c.Ints, c.Type.Kind == dml.Date
+	ends = ends[:len(sel)]
+	for k, row := range sel {
+		word, size := timeBits(ints[row]), int32(8)
 		if isDate {
-			binary.BigEndian.PutUint32(dst[at:], dateBits(c.Ints[row]))
-		} else {
-			binary.BigEndian.PutUint64(dst[at:], timeBits(c.Ints[row]))
-			next = at + 8
+			word, size = uint64(dateBits(ints[row]))<<32, dateSize
 		}
-		cells[row], at = raw.String(dst[at:next]), next
+		binary.BigEndian.PutUint64(slots[ends[k]:], word^flip)
+		ends[k] += size
 	}
-	return at
-}
-
-// MayHaveNulls reports whether HasNull can be true for any row of a batch.
-func (k *Key) MayHaveNulls(b *batch.Batch) bool {
-	return slices.ContainsFunc(k.Parts, func(p Part) bool { return p.Column(b).Marked })
-}
-
-// HasNull reports whether any part of a row's key is NULL.
-func (k *Key) HasNull(b *batch.Batch, row int32) bool {
-	for i := range k.Parts {
-		if k.Parts[i].Column(b).IsNull(row) {
-			return true
-		}
-	}
-	return false
+	return len(sel)
 }

@@ -264,3 +264,18 @@ func (p Part) Column(b *batch.Batch) *batch.Column {
 // Partition returns which of n partitions an encoded key belongs to. Stored
 // multifiles depend on it, so neither it nor the encoding may change.
 func Partition(encoded string, n int) int { return int(xxhash.Sum64String(encoded) % uint64(n)) }
+
+// MayHaveNulls reports whether HasNull can be true for any row of a batch.
+func (k *Key) MayHaveNulls(b *batch.Batch) bool {
+	return slices.ContainsFunc(k.Parts, func(p Part) bool { return p.Column(b).Marked })
+}
+
+// HasNull reports whether any part of a row's key is NULL.
+func (k *Key) HasNull(b *batch.Batch, row int32) bool {
+	for i := range k.Parts {
+		if k.Parts[i].Column(b).IsNull(row) {
+			return true
+		}
+	}
+	return false
+}

@@ -83,7 +83,7 @@ func (e *Encoder) collated(text string, part *Part) string {
 
 func appendText(dst []byte, text string) []byte {
 	at := 0
-	for ; at+8 <= len(text) && !needsEscape(raw.Word(text, at)); at += 8 {
+	for ; at+8 <= len(text) && lowBytes(raw.Word(text, at)) == 0; at += 8 {
 	}
 	dst = append(dst, text[:at]...)
 	for _, c := range raw.Bytes(text[at:]) {
@@ -97,8 +97,8 @@ func appendText(dst []byte, text string) []byte {
 
 const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
 
-// needsEscape reports whether any of eight bytes is at most escape.
-func needsEscape(word uint64) bool { return (word-(escape+1)*lowBits)&^word&highBits != 0 }
+// lowBytes sets the high bit of the first of eight bytes that is at most escape, and perhaps of later ones.
+func lowBytes(word uint64) uint64 { return (word - (escape+1)*lowBits) &^ word & highBits }
 
 const dateSize = 3
 
@@ -130,8 +130,8 @@ func appendNumber(dst []byte, d decimal.Decimal) []byte {
 		for _, digit := range whole {
 			n = n*10 + uint64(digit-'0')
 		}
-		dst = append(dst, make([]byte, wholeRoom)...)
-		dst = dst[:putWhole(dst, start, n<<1|uint64(hasFraction))]
+		var slot [wholeRoom]byte
+		dst = append(dst, slot[:putWhole(&slot, n<<1|uint64(hasFraction), 0)]...)
 	} else {
 		dst = append(appendDigits(append(dst, largeNumber, byte(len(whole))), whole), hasFraction)
 	}
@@ -144,12 +144,12 @@ func appendNumber(dst []byte, d decimal.Decimal) []byte {
 
 const wholeRoom = 9
 
-// putWhole writes n in as few bytes as hold it, after a byte that counts them.
-func putWhole(dst []byte, at int, n uint64) int {
+// putWhole writes n in as few bytes as hold it, after a byte that counts them, and returns the size of it all.
+func putWhole(dst *[wholeRoom]byte, n, flip uint64) int {
 	size := (bits.Len64(n) + 7) >> 3
-	dst[at] = smallNumber + byte(size)
-	binary.BigEndian.PutUint64(dst[at+1:], n<<((64-8*size)&63))
-	return at + 1 + size
+	dst[0] = (smallNumber + byte(size)) ^ byte(flip)
+	binary.BigEndian.PutUint64(dst[1:], n<<((64-8*size)&63)^flip)
+	return 1 + size
 }
 
 // appendDigits writes two digits to a byte, whose low bit says that more follow.

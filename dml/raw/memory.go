@@ -18,7 +18,8 @@ func Alloc(n int) ([]byte, error) {
 		return nil, fmt.Errorf("cannot get %d bytes of memory: %w", n, err)
 	}
 	if n >= hugePage {
-		adviseHuge(b)
+		start := uintptr(unsafe.Pointer(&b[0]))
+		adviseHuge(start, start+uintptr(n))
 	}
 	return b[:n], nil
 }
@@ -35,9 +36,10 @@ func Free(b []byte) {
 func Make[T any](length, capacity int) []T {
 	s := make([]T, length, capacity)
 	var zero T
-	if size := capacity * int(unsafe.Sizeof(zero)); size >= 2*hugePage {
-		b := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size)
-		adviseHuge(b[-uintptr(unsafe.Pointer(&b[0]))%hugePage:])
+	if size := capacity * int(unsafe.Sizeof(zero)); size >= hugePage/4 {
+		// The advice takes in the neighbours on the same huge pages, which are mostly tables too.
+		start := uintptr(unsafe.Pointer(unsafe.SliceData(s)))
+		adviseHuge(start&^(hugePage-1), (start+uintptr(size)+hugePage-1)&^(hugePage-1))
 	}
 	return s
 }

@@ -2,6 +2,6 @@ package raw
 
 import "golang.org/x/sys/unix"
 
-func adviseHuge(b []byte) {
-	_ = unix.Madvise(b, unix.MADV_HUGEPAGE) // only a hint
+func adviseHuge(from, to uintptr) {
+	_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, from, to-from, unix.MADV_HUGEPAGE) // only a hint
 }

@@ -2,4 +2,4 @@
 
 package raw
 
-func adviseHuge([]byte) {}
+func adviseHuge(_, _ uintptr) {}

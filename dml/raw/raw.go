@@ -5,7 +5,11 @@
 // string's first byte, which CanLoad checks. Callers ignore the extra bytes.
 package raw
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"runtime"
+	"unsafe"
+)
 
 const pageSize = 4096
 
@@ -25,9 +29,7 @@ func CanLoad(s string, n int) bool {
 //
 //go:nocheckptr
 func Word(s string, at int) uint64 {
-	b := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))
-	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:])
 }
 
 // Slack is the room that Put needs after the bytes it is asked to write.
@@ -56,4 +58,49 @@ func Slice[T any](b []byte) []T {
 func BytesOf[T any](s []T) []byte {
 	var zero T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(zero))
+}
+
+// Cut sets cell i to data[starts[i*stride]+1 : ends[i*stride]-trim]. It costs a third of what slicing
+// does, by checking bounds once and by skipping the collector's write barrier. So the
+// caller must hold data for as long as the cells are used, and no old cell may be in use.
+func Cut(cells []string, data string, starts, ends []uint32, stride int, trim uint32) {
+	if len(cells) == 0 {
+		return
+	}
+	_, _ = starts[(len(cells)-1)*stride], ends[(len(cells)-1)*stride]
+	type header struct{ data, length uintptr }
+	headers := unsafe.Slice((*header)(unsafe.Pointer(&cells[0])), len(cells))
+	base, from, to := uintptr(unsafe.Pointer(unsafe.StringData(data))), unsafe.Pointer(&starts[0]), unsafe.Pointer(&ends[0])
+	var negative int
+	for i, at := 0, 0; i < len(headers); i, at = i+1, at+4*stride {
+		start, end := int(*(*uint32)(unsafe.Add(from, at))+1), int(*(*uint32)(unsafe.Add(to, at))-trim)
+		negative |= (end - start) | (len(data) - end)
+		// An empty cell at the very end must not point past the data.
+		headers[i] = header{base + uintptr(min(start, len(data)-1)), uintptr(end - start)}
+	}
+	if runtime.KeepAlive(data); negative < 0 {
+		clear(cells)
+		panic("raw.Cut: a cell is out of range")
+	}
+}
+
+// Equal is == that is quicker for strings of 8 to 16 bytes.
+func Equal(a, b string) bool {
+	if n := len(a); n == len(b) && uint(n-8) <= 8 {
+		return Word(a, 0) == Word(b, 0) && Word(a, n-8) == Word(b, n-8)
+	}
+	return a == b
+}
+
+// Touch brings the first bytes of the selected cells into the cache. Its loads
+// do not wait for each other, as those of a loop that uses the bytes would.
+// Keep the result, so that the compiler keeps the loads.
+func Touch(cells []string, sel []int32) (sum int) {
+	const secondLine = 63
+	for _, row := range sel {
+		if cell := cells[row]; cell != "" {
+			sum += int(cell[0]) + int(cell[min(secondLine, len(cell)-1)])
+		}
+	}
+	return sum
 }

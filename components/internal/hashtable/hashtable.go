@@ -1,7 +1,7 @@
 // Package hashtable numbers distinct encoded keys, a batch at a time.
 //
-// A batch is hashed first, then its slots are touched, and only then probed,
-// so that the cache misses of different records overlap.
+// A batch goes through short passes: hash, touch the slots, find each hash,
+// compare the keys. That way the cache misses of different records overlap.
 package hashtable
 
 import (
@@ -16,118 +16,97 @@ import (
 
 // Table gives keys the numbers 0, 1, 2 and so on, as it first meets them. The zero Table is empty.
 type Table struct {
-	// A slot holds 32 bits of hash above the key's number plus one. The top bits of the hash choose it.
-	slots []uint64
-	shift uint
-	keys  []words
-	long  []string
-	arena batch.Arena
+	slots []slot
+	shift uint // the top bits of a hash choose its slot
+	// keys holds all the keys, one after the other, and ends where each ends.
+	keys []byte
+	ends []int64
 }
 
-// words is a key of up to 15 bytes, with its length in the last byte; or a
-// longer key's hash, and longMark with its place in Table.long.
-type words [2]uint64
+// slot holds a key's hash, in halves to save padding, and its number plus one.
+type slot struct {
+	low, high uint32
+	number    int32
+}
 
+func (s *slot) hash() uint64 { return uint64(s.low) | uint64(s.high)<<32 }
+
+// Keys of up to longestExact bytes, as most numbers and codes are, have hashes
+// that no other key has, so they need no comparing. Other hashes have the bit inexact.
 const (
-	longestInline = 15
-	longMark      = 0xFF << 56
-	hashMask      = ^uint64(1<<32 - 1)
+	longestExact = 7
+	inexact      = 1
 )
 
 // Probe is one worker's scratch space.
 type Probe struct {
 	// Fresh lists the rows whose keys the last Insert added, in the order of their numbers.
-	Fresh   []int32
-	hashed  []hashedKey
-	touched uint64
-}
-
-type hashedKey struct {
-	words words
-	hash  uint64
+	Fresh      []int32
+	hashes     []uint64 // by row
+	anyInexact bool
+	unsettled  []int32
+	stored     []string
+	touched    int
 }
 
 // Len returns the number of keys.
-func (t *Table) Len() int { return len(t.keys) }
+func (t *Table) Len() int { return max(0, len(t.ends)-1) }
 
 // Size returns the memory in use.
-func (t *Table) Size() int64 {
-	return int64(8*len(t.slots) + 16*len(t.keys) + 16*len(t.long) + t.arena.Size())
-}
+func (t *Table) Size() int64 { return int64(12*len(t.slots) + len(t.keys) + 8*len(t.ends)) }
 
 // Reset empties the table and keeps its room.
 func (t *Table) Reset() {
 	clear(t.slots)
-	t.keys, t.long = t.keys[:0], t.long[:0]
-	t.arena.Reset()
+	t.keys, t.ends = t.keys[:0], t.ends[:min(1, len(t.ends))]
 }
 
-// Key returns the key that has a number. It lasts until the table changes.
-func (t *Table) Key(id int32) string {
-	k := &t.keys[id]
-	if k[1] >= longMark {
-		return t.long[uint32(k[1])]
-	}
-	return raw.String(raw.BytesOf(k[:])[:k[1]>>56])
-}
-
-var lowBytes = func() (masks [longestInline + 1]words) {
-	for n := range masks {
-		masks[n] = words{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
+// Key returns the key that has a number. It lasts until the table is reset.
+func (t *Table) Key(id int32) string { return raw.String(t.keys[t.ends[id]:t.ends[id+1]]) }
 
 // Hash readies the selected keys for InsertHashed.
 func (p *Probe) Hash(keys []string, sel []int32) {
-	p.hashed = batch.Sized(p.hashed, len(keys))
-	hashed := p.hashed
+	p.hashes = batch.Sized(p.hashes, len(keys))
+	hashes, seen := p.hashes, uint64(0)
 	for _, row := range sel {
 		key := keys[row]
-		var a, b uint64
-		switch {
-		case len(key) > longestInline:
-			a, b = xxhash.Sum64String(key), longMark
-		case raw.CanLoad(key, 16):
-			mask := &lowBytes[len(key)]
-			a, b = raw.Word(key, 0)&mask[0], raw.Word(key, 8)&mask[1]|uint64(len(key))<<56
+		var hash uint64
+		switch n := len(key); {
+		case n <= longestExact && raw.CanLoad(key, 8):
+			hash = exactHash(raw.Word(key, 0), n)
+		case n <= longestExact:
+			var padded [8]byte
+			copy(padded[:], key)
+			hash = exactHash(binary.LittleEndian.Uint64(padded[:]), n)
+		case n <= 16:
+			high, low := bits.Mul64(raw.Word(key, 0)^0xA0761D6478BD642F, raw.Word(key, n-8)^0xE7037ED1A0B428DB)
+			hash = (high^low+uint64(n))*multiplier | inexact
 		default:
-			var padded [16]byte
-			padded[longestInline] = byte(copy(padded[:], key))
-			a, b = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
+			// This mixes again, so that keys which one partition's hash selected still spread.
+			hash = xxhash.Sum64String(key)*multiplier | inexact
 		}
-		// This mixes again, so keys that one partition's hash selected still spread.
-		high, low := bits.Mul64(a^0xA0761D6478BD642F, b^0xE7037ED1A0B428DB)
-		hashed[row] = hashedKey{words{a, b}, (high ^ low) * 0x9E3779B97F4A7C15}
+		hashes[row], seen = hash, seen|hash
 	}
+	p.anyInexact = seen&inexact != 0
 }
 
-// Deal divides hashed rows among shards, whose number is a power of two, by bits that tables do not use.
+const multiplier = 0x9E3779B97F4A7C15
+
+// exactHash mixes the first n bytes of a word, and n. Each step can be undone, and keeps the lowest bit clear.
+func exactHash(word uint64, n int) uint64 {
+	hash := (word<<8<<(8*uint(longestExact-n)&63) | uint64(n)<<1) * multiplier
+	return (hash ^ hash>>32<<1) * multiplier
+}
+
+// Deal divides hashed rows among shards, whose number is a power of two, by bits that do not choose slots.
 func (p *Probe) Deal(sel []int32, shards [][]int32) {
 	for i := range shards {
 		shards[i] = shards[i][:0]
 	}
 	for _, row := range sel {
-		shard := &shards[p.hashed[row].hash>>20&uint64(len(shards)-1)]
+		shard := &shards[p.hashes[row]>>22&uint64(len(shards)-1)]
 		*shard = append(*shard, row)
 	}
-}
-
-// touch brings in the slots and keys that probing will read, if they do not fit in the cache.
-func (t *Table) touch(p *Probe, sel []int32) {
-	const cachedSlots = 1 << 15
-	if len(t.slots) <= cachedSlots || len(t.keys) == 0 {
-		return
-	}
-	var sum uint64
-	slots, keys, shift := t.slots, t.keys, t.shift&63
-	for _, row := range sel {
-		sum += slots[p.hashed[row].hash>>shift]
-	}
-	for _, row := range sel {
-		sum += keys[max(1, uint32(slots[p.hashed[row].hash>>shift]))-1][0]
-	}
-	p.touched = sum
 }
 
 // Insert sets ids[row] to the number of each selected key, adding those that are new.
@@ -138,16 +117,31 @@ func (t *Table) Insert(p *Probe, keys []string, sel []int32, ids []int32) {
 
 // InsertHashed is Insert for rows that have been hashed.
 func (t *Table) InsertHashed(p *Probe, keys []string, sel []int32, ids []int32) {
-	t.Reserve(len(t.keys) + len(sel))
+	t.Reserve(t.Len() + len(sel))
+	t.find(p, keys, sel, ids)
 	p.Fresh = p.Fresh[:0]
-	t.probe(p, keys, sel, ids, true)
+	for _, row := range sel {
+		if ids[row] >= 0 {
+			continue
+		}
+		// An earlier row of this batch may have added the key.
+		s := t.search(p.hashes[row], keys[row])
+		if s.number == 0 {
+			start := len(t.keys)
+			t.keys = batch.Sized(t.keys, start+len(keys[row])+raw.Slack)
+			t.keys = t.keys[:raw.Put(t.keys, start, keys[row])]
+			t.ends, p.Fresh = append(t.ends, int64(len(t.keys))), append(p.Fresh, row)
+			*s = slot{uint32(p.hashes[row]), uint32(p.hashes[row] >> 32), int32(t.Len())}
+		}
+		ids[row] = s.number - 1
+	}
 }
 
 // Find is Insert that gives -1 for a new key. Workers may call it at once.
 func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 	if len(t.slots) > 0 {
 		p.Hash(keys, sel)
-		t.probe(p, keys, sel, ids, false)
+		t.find(p, keys, sel, ids)
 		return
 	}
 	for _, row := range sel {
@@ -155,56 +149,77 @@ func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 	}
 }
 
-func (t *Table) probe(p *Probe, keys []string, sel []int32, ids []int32, add bool) {
-	t.touch(p, sel)
-	slots, shift, mask := t.slots, t.shift&63, uint64(len(t.slots)-1)
+func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
+	const cachedSlots = 1 << 15
+	slots, hashes, shift, large := t.slots, p.hashes, t.shift&63, len(t.slots) > cachedSlots
+	// Most keys are in their first slot, and this pass has no branch that waits for memory.
+	p.unsettled = batch.Sized(p.unsettled, len(sel))
+	unsettled, count := p.unsettled, 0
+	if large {
+		for _, row := range sel {
+			count += int(slots[hashes[row]>>shift].low)
+		}
+		p.touched, count = count, 0
+	}
 	for _, row := range sel {
-		h := &p.hashed[row]
-		id := int32(-1)
-		at := h.hash >> shift
-		for ; slots[at] != 0; at = (at + 1) & mask {
-			if (slots[at]^h.hash)&hashMask != 0 {
-				continue
-			}
-			k := &t.keys[uint32(slots[at])-1]
-			if k[0] == h.words[0] && (k[1] == h.words[1] && k[1] < longMark || k[1] >= longMark && t.long[uint32(k[1])] == keys[row]) {
-				id = int32(slots[at]) - 1
-				break
-			}
+		s := &slots[hashes[row]>>shift]
+		ids[row], unsettled[count] = s.number-1, row
+		differs := s.hash() ^ hashes[row]
+		count += int((differs | -differs) & uint64(-int64(s.number)) >> 63)
+	}
+	for _, row := range unsettled[:count] {
+		at := hashes[row] >> shift
+		for slots[at].number != 0 && slots[at].hash() != hashes[row] {
+			at = (at + 1) & uint64(len(slots)-1)
 		}
-		if id < 0 && add {
-			id = t.add(h.words, keys[row])
-			slots[at] = h.hash&hashMask | uint64(id+1)
-			p.Fresh = append(p.Fresh, row)
-		}
-		ids[row] = id
+		ids[row] = slots[at].number - 1
+	}
+	if p.anyInexact && t.Len() > 0 {
+		t.compare(p, keys, sel, ids, large)
 	}
 }
 
-func (t *Table) add(w words, key string) int32 {
-	if w[1] == longMark {
-		w[1] |= uint64(len(t.long))
-		t.long = append(t.long, t.arena.Clone(key))
+// compare checks that the keys whose hashes were found are the same too.
+func (t *Table) compare(p *Probe, keys []string, sel []int32, ids []int32, large bool) {
+	p.stored = batch.Sized(p.stored, len(sel))
+	stored := p.stored
+	for k, row := range sel {
+		stored[k] = t.Key(max(0, ids[row]))
 	}
-	t.keys = append(t.keys, w)
-	return int32(len(t.keys) - 1)
+	if large {
+		p.touched = raw.Touch(stored, batch.All(len(sel)))
+	}
+	for k, row := range sel {
+		if ids[row] >= 0 && !raw.Equal(stored[k], keys[row]) {
+			ids[row] = t.search(p.hashes[row], keys[row]).number - 1
+		}
+	}
+}
+
+// search returns a key's slot, or the empty one where it belongs.
+func (t *Table) search(hash uint64, key string) *slot {
+	for at := hash >> (t.shift & 63); ; at = (at + 1) & uint64(len(t.slots)-1) {
+		if s := &t.slots[at]; s.number == 0 || s.hash() == hash && t.Key(s.number-1) == key {
+			return s
+		}
+	}
 }
 
 // Reserve makes room for n keys in all.
 func (t *Table) Reserve(n int) {
-	t.keys = batch.Sized(t.keys, n)[:len(t.keys)]
-	if 2*n <= len(t.slots) {
+	t.ends = batch.Sized(t.ends, n+1)[:max(1, len(t.ends))]
+	if 8*n <= 5*len(t.slots) && len(t.slots) > 0 {
 		return
 	}
-	width := max(4, bits.Len(uint(2*n-1)))
-	slots, shift := raw.Make[uint64](1<<width, 1<<width), uint(64-width)
-	for _, slot := range t.slots {
-		if slot != 0 {
-			at := slot >> shift
-			for slots[at] != 0 {
+	width := max(4, bits.Len(uint(8*n/5)))
+	slots, shift := raw.Make[slot](1<<width, 1<<width), uint(64-width)
+	for _, s := range t.slots {
+		if s.number != 0 {
+			at := s.hash() >> shift
+			for slots[at].number != 0 {
 				at = (at + 1) & uint64(len(slots)-1)
 			}
-			slots[at] = slot
+			slots[at] = s
 		}
 	}
 	t.slots, t.shift = slots, shift

@@ -123,6 +123,7 @@ type Reader struct {
 	// Found lists the rows that had a match in the last Entries call, and Missing the others.
 	Found, Missing []int32
 	cells          []string
+	touched        int
 	arena          batch.Arena
 	buffer         []byte
 }
@@ -153,6 +154,7 @@ func (r *Reader) Entries(t *Table, n int, sel []int32, matches []int32) ([]strin
 			}
 		}
 	}
+	r.touched = raw.Touch(cells, r.Found)
 	for _, row := range r.Found {
 		cells[row] = cells[row][:entry.Size(cells[row])]
 	}
