@@ -56,6 +56,7 @@ func (c *counter) reset() { c.counts.Clear(0) }
 func (c *counter) add(u *update) {
 	c.counts.Grow(u.groups)
 	counts, ids := c.counts.Ints, u.ids
+	raw.Prefetch(counts, ids, u.sel)
 	if u.extra != nil {
 		for _, row := range u.sel {
 			counts[ids[row]] += u.values.Ints[row]
@@ -146,6 +147,7 @@ func (s *summer) aligned(u *update) bool {
 func (s *summer) add(u *update) {
 	aligned := s.aligned(u)
 	totals, ids, values := s.totals.Ints, u.ids, u.values.Ints
+	raw.Prefetch(totals, ids, u.sel)
 	for _, row := range u.sel {
 		v, fits := values[row], true
 		if !aligned {
@@ -260,6 +262,7 @@ func (e *extreme) add(u *update) {
 		return
 	}
 	bests, values := best.Ints, v.Ints
+	raw.Prefetch(bests, ids, u.sel)
 	if e.sign > 0 {
 		for _, row := range u.sel {
 			bests[ids[row]] = min(bests[ids[row]], values[row])
@@ -316,6 +319,7 @@ func (p *picker) add(u *update) {
 		p.take(u, u.firsts, u.firstIDs)
 		return
 	}
+	raw.Prefetch(best, ids, u.sel)
 	for _, row := range u.sel {
 		if id := ids[row]; p.last {
 			best[id] = max(best[id], ordinals[row])

@@ -76,6 +76,7 @@ type winner struct {
 	highest bool
 	// starts holds the start of each kept key, inverted for the highest. It settles most contests without a look at the entry.
 	starts []uint64
+	rooms  []string
 }
 
 func (v *winner) add(u *update) {
@@ -90,13 +91,20 @@ func (v *winner) add(u *update) {
 	}
 	entries, kept, starts := u.values.Strs, v.values.Strs, v.starts
 	v.rows = batch.Sized(v.rows, len(u.sel))
+	raw.Prefetch(starts, u.ids, u.sel)
 	contenders := 0
 	for _, row := range u.sel {
 		if v.rows[contenders] = row; entry.WordAt(entry.Key(entries[row]), 0)^flip <= starts[u.ids[row]] {
 			contenders++
 		}
 	}
-	for _, row := range v.rows[:contenders] {
+	v.rows, v.rooms = v.rows[:contenders], v.rooms[:0]
+	raw.Prefetch(kept, u.ids, v.rows)
+	for _, row := range v.rows {
+		v.rooms = append(v.rooms, kept[u.ids[row]])
+	}
+	raw.PrefetchCells(v.rooms, batch.All(contenders))
+	for _, row := range v.rows {
 		id, e := u.ids[row], entries[row]
 		start := entry.WordAt(entry.Key(e), 0) ^ flip
 		if start > starts[id] || start == starts[id] && kept[id] != "" && entry.Key(e) > entry.Key(kept[id]) != v.highest {

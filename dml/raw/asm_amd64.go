@@ -1,6 +1,10 @@
 package raw
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 func hasAssembly() bool { return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT }
 
@@ -14,3 +18,9 @@ func scanBlocks(data string, a, b byte, positions *uint32) (n, countB int, flags
 //
 //go:noescape
 func joinRows(dst *byte, at, limit int, pieces []flatPiece, sel []int32, ends *int32) (rows, length int)
+
+//go:noescape
+func prefetchElements(table unsafe.Pointer, size int, indexes, sel []int32)
+
+//go:noescape
+func prefetchCells(cells []string, sel []int32)

@@ -2,8 +2,14 @@
 
 package raw
 
+import "unsafe"
+
 func hasAssembly() bool { return false }
 
 func scanBlocks(string, byte, byte, *uint32) (int, int, ScanFlags) { panic("no assembly") }
 
 func joinRows(*byte, int, int, []flatPiece, []int32, *int32) (int, int) { panic("no assembly") }
+
+func prefetchElements(unsafe.Pointer, int, []int32, []int32) { panic("no assembly") }
+
+func prefetchCells([]string, []int32) { panic("no assembly") }

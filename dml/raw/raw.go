@@ -91,16 +91,3 @@ func Equal(a, b string) bool {
 	}
 	return a == b
 }
-
-// Touch brings the first bytes of the selected cells into the cache. Its loads
-// do not wait for each other, as those of a loop that uses the bytes would.
-// Keep the result, so that the compiler keeps the loads.
-func Touch(cells []string, sel []int32) (sum int) {
-	const secondLine = 63
-	for _, row := range sel {
-		if cell := cells[row]; cell != "" {
-			sum += int(cell[0]) + int(cell[min(secondLine, len(cell)-1)])
-		}
-	}
-	return sum
-}

@@ -1,6 +1,6 @@
 // Package hashtable numbers distinct encoded keys, a batch at a time.
 //
-// A batch goes through short passes: hash, touch the slots, find each hash,
+// A batch goes through short passes: hash, prefetch the slots, find each hash,
 // compare the keys. That way the cache misses of different records overlap.
 package hashtable
 
@@ -46,7 +46,6 @@ type Probe struct {
 	anyInexact bool
 	unsettled  []int32
 	stored     []string
-	touched    int
 }
 
 // Len returns the number of keys.
@@ -150,19 +149,16 @@ func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 }
 
 func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
-	const cachedSlots = 1 << 15
-	slots, hashes, shift, large := t.slots, p.hashes, t.shift&63, len(t.slots) > cachedSlots
+	slots, hashes, shift := t.slots, p.hashes, t.shift&63
+	for _, row := range sel {
+		ids[row] = int32(hashes[row] >> shift)
+	}
+	raw.Prefetch(slots, ids, sel)
 	// Most keys are in their first slot, and this pass has no branch that waits for memory.
 	p.unsettled = batch.Sized(p.unsettled, len(sel))
 	unsettled, count := p.unsettled, 0
-	if large {
-		for _, row := range sel {
-			count += int(slots[hashes[row]>>shift].low)
-		}
-		p.touched, count = count, 0
-	}
 	for _, row := range sel {
-		s := &slots[hashes[row]>>shift]
+		s := &slots[ids[row]]
 		ids[row], unsettled[count] = s.number-1, row
 		differs := s.hash() ^ hashes[row]
 		count += int((differs | -differs) & uint64(-int64(s.number)) >> 63)
@@ -175,22 +171,22 @@ func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
 		ids[row] = slots[at].number - 1
 	}
 	if p.anyInexact && t.Len() > 0 {
-		t.compare(p, keys, sel, ids, large)
+		t.compare(p, keys, sel, ids)
 	}
 }
 
 // compare checks that the keys whose hashes were found are the same too.
-func (t *Table) compare(p *Probe, keys []string, sel []int32, ids []int32, large bool) {
-	p.stored = batch.Sized(p.stored, len(sel))
-	stored := p.stored
-	for k, row := range sel {
-		stored[k] = t.Key(max(0, ids[row]))
+func (t *Table) compare(p *Probe, keys []string, sel []int32, ids []int32) {
+	if len(t.keys) > raw.CachedBytes {
+		raw.Prefetch(t.ends, ids, sel)
+		p.stored = batch.Sized(p.stored, len(sel))
+		for k, row := range sel {
+			p.stored[k] = t.Key(max(0, ids[row]))
+		}
+		raw.PrefetchCells(p.stored, batch.All(len(sel)))
 	}
-	if large {
-		p.touched = raw.Touch(stored, batch.All(len(sel)))
-	}
-	for k, row := range sel {
-		if ids[row] >= 0 && !raw.Equal(stored[k], keys[row]) {
+	for _, row := range sel {
+		if ids[row] >= 0 && !raw.Equal(t.Key(ids[row]), keys[row]) {
 			ids[row] = t.search(p.hashes[row], keys[row]).number - 1
 		}
 	}

@@ -63,12 +63,8 @@ func (m *Matcher) findFirsts(k *worker, t *table, n int, sel []int32) []int32 {
 			continue
 		}
 		k.inputs[i].first = batch.Sized(k.inputs[i].first, n)
-		first, heads, ids := k.inputs[i].first, t.First[i], k.ids
-		for _, row := range sel {
-			if first[row] = -1; ids[row] >= 0 {
-				first[row] = heads[ids[row]]
-			}
-		}
+		first := k.inputs[i].first
+		t.Firsts(i, sel, k.ids, first)
 		if in.Required {
 			count := 0
 			for _, row := range sel {

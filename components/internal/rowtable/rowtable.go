@@ -44,6 +44,7 @@ type Table struct {
 	// Repeats says, by input, whether any key has several records.
 	Repeats []bool
 
+	counts []int // of records, by input
 	chunks []chunk
 	places []place
 
@@ -69,6 +70,7 @@ func (t *Table) Build(env *components.Env, inputs, records int, stores ...*spill
 	if records > math.MaxInt32/2 {
 		return errors.New("more than 1,073,741,823 records to hold by key")
 	}
+	t.counts = make([]int, inputs)
 	t.Keys.Reset()
 	t.Keys.Reserve(records)
 	t.First, t.last, t.Repeats = batch.Sized(t.First, inputs), batch.Sized(t.last, inputs), make([]bool, inputs)
@@ -113,8 +115,24 @@ func (t *Table) add(data string) {
 			t.Next[t.last[input][id]], t.Repeats[input] = record, true
 		}
 		t.last[input][id] = record
+		t.counts[input]++
 		t.places, t.Next = append(t.places, place{uint32(len(t.chunks)), uint32(offset)}), append(t.Next, -1)
 		offset += len(e)
+	}
+}
+
+// Firsts sets first[row] to an input's first record of the key ids[row], or to -1.
+func (t *Table) Firsts(input int, sel, ids, first []int32) {
+	// With one record for each key, the two have the same numbers.
+	heads := t.First[input]
+	alike := t.counts[input] == len(t.Next) && len(t.Next) == len(heads)
+	if !alike {
+		raw.Prefetch(heads, ids, sel)
+	}
+	for _, row := range sel {
+		if first[row] = ids[row]; !alike && ids[row] >= 0 {
+			first[row] = heads[ids[row]]
+		}
 	}
 }
 
@@ -123,7 +141,6 @@ type Reader struct {
 	// Found lists the rows that had a match in the last Entries call, and Missing the others.
 	Found, Missing []int32
 	cells          []string
-	touched        int
 	arena          batch.Arena
 	buffer         []byte
 }
@@ -139,7 +156,7 @@ func (r *Reader) Entries(t *Table, n int, sel []int32, matches []int32) ([]strin
 			r.Missing = append(r.Missing, row)
 		}
 	}
-	// Two short loops, so that the cache misses in each overlap.
+	raw.Prefetch(t.places, matches, r.Found)
 	cells, onDisk := r.cells, false
 	for _, row := range r.Found {
 		at := t.places[matches[row]]
@@ -154,7 +171,7 @@ func (r *Reader) Entries(t *Table, n int, sel []int32, matches []int32) ([]strin
 			}
 		}
 	}
-	r.touched = raw.Touch(cells, r.Found)
+	raw.PrefetchCells(cells, r.Found)
 	for _, row := range r.Found {
 		cells[row] = cells[row][:entry.Size(cells[row])]
 	}

@@ -1,0 +1,46 @@
+#include "textflag.h"
+
+// func prefetchElements(table unsafe.Pointer, size int, indexes, sel []int32)
+TEXT ·prefetchElements(SB), NOSPLIT, $0-64
+	MOVQ table+0(FP), AX
+	MOVQ size+8(FP), BX
+	MOVQ indexes_base+16(FP), DI
+	MOVQ indexes_len+24(FP), R8
+	MOVQ sel_base+40(FP), SI
+	MOVQ sel_len+48(FP), CX
+
+element:
+	MOVL       (SI), DX
+	CMPQ       DX, R8
+	JAE        done
+	MOVLQSX    (DI)(DX*4), DX
+	IMULQ      BX, DX
+	PREFETCHT1 (AX)(DX*1)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNZ        element
+
+done:
+	RET
+
+// func prefetchCells(cells []string, sel []int32)
+TEXT ·prefetchCells(SB), NOSPLIT, $0-48
+	MOVQ cells_base+0(FP), DI
+	MOVQ cells_len+8(FP), R8
+	MOVQ sel_base+24(FP), SI
+	MOVQ sel_len+32(FP), CX
+
+cell:
+	MOVL       (SI), DX
+	CMPQ       DX, R8
+	JAE        done
+	SHLQ       $4, DX
+	MOVQ       (DI)(DX*1), AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNZ        cell
+
+done:
+	RET
