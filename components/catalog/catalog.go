@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/components/order"
 	"github.com/weir/weir/components/route"
 	"github.com/weir/weir/components/transform"
+	"github.com/weir/weir/components/warehouse"
 )
 
 // Family is a group of components with a reference page of its own.
@@ -30,6 +31,7 @@ func Families() []Family {
 		}},
 		{"order", "Sorting", []*components.Descriptor{
 			order.Sort,
+			order.SortWithinGroups,
 			order.Merge,
 			order.CheckOrder,
 		}},
@@ -41,6 +43,17 @@ func Families() []Family {
 		{"combine", "Joins and lookups", []*components.Descriptor{
 			combine.Join,
 			combine.LookupFile(file.Input),
+		}},
+		{"warehouse", "Warehouse", []*components.Descriptor{
+			warehouse.ChangeCapture,
+			warehouse.ChangeApply,
+			warehouse.Difference,
+			warehouse.CompareRecords,
+			warehouse.Checksum,
+			warehouse.SlowlyChangingDimension,
+			warehouse.AssignKeys,
+			warehouse.SurrogateKey,
+			warehouse.AssertTotals,
 		}},
 		{"route", "Partitions and routing", []*components.Descriptor{
 			route.PartitionByKey,

@@ -25,7 +25,14 @@ func (m *Matcher) stream(w *components.Worker, t *table, b *batch.Batch, keys, p
 	k.ids = batch.Sized(k.ids, b.N)
 	t.Keys.Find(&k.probe, keys, b.Sel, k.ids)
 	eligible := m.findFirsts(k, t, b.N, b.Sel)
-	if t.matched != nil {
+	switch {
+	case m.Paired:
+		m.takeFirsts(k, t, eligible)
+	case m.Repeated != nil:
+		if err := m.checkUnique(k, t, b, eligible); err != nil {
+			return err
+		}
+	case t.matched != nil:
 		for _, row := range eligible {
 			if id := k.ids[row]; id >= 0 && !t.matched[id].Load() {
 				t.matched[id].Store(true)
@@ -86,7 +93,7 @@ func (m *Matcher) combine(w *components.Worker, t *table, streamed *batch.Batch,
 	for i, in := range m.Inputs {
 		repeats = repeats || t.Repeats[i] && !in.Dedup
 	}
-	if !repeats {
+	if !repeats || m.Paired && streamed != nil {
 		// Each row has one combination, so the streamed batch serves as it is.
 		for i := range k.inputs {
 			k.inputs[i].first, k.inputs[i].matches = k.inputs[i].matches, k.inputs[i].first

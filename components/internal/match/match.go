@@ -54,6 +54,14 @@ type Spec struct {
 	Repeatable bool
 	// BySort skips the hash table, so that output is in key order.
 	BySort bool
+	// Grouped holds every input, so that the combinations of a key come one after the other.
+	Grouped bool
+
+	// These two are for two inputs of which neither is required. Repeated, if set, makes the error
+	// for a key that both have and one repeats. Paired matches a key's records by their rank instead,
+	// and needs Repeatable.
+	Repeated func(input int, by *key.Key, b *batch.Batch, row int32) error
+	Paired   bool
 
 	streamed int // or -1
 }
@@ -70,7 +78,7 @@ func (s *Spec) Plan() components.Plan {
 	s.streamed = -1
 	for i, in := range s.Inputs {
 		larger := s.streamed < 0 || !s.Repeatable && in.Flow.Bytes > s.Inputs[s.streamed].Flow.Bytes
-		if !in.Dedup && larger && (i == 0 || !s.Repeatable) {
+		if !in.Dedup && !s.Grouped && larger && (i == 0 || !s.Repeatable) {
 			s.streamed = i
 		}
 	}
@@ -82,7 +90,7 @@ func (s *Spec) Plan() components.Plan {
 		}
 	}
 	plan.Note = fmt.Sprintf("hash table of %s on %s", strings.Join(plan.Holds, ", "), s.Inputs[0].Key)
-	if s.BySort {
+	if s.BySort || s.Paired {
 		plan.Note = fmt.Sprintf("sorts its inputs on %s", s.Inputs[0].Key)
 	}
 	if s.streamed >= 0 {
@@ -209,7 +217,7 @@ func (m *Matcher) EndInput(port string) error {
 	if m.open--; m.open > 0 {
 		return nil
 	}
-	if !m.BySort && !slices.ContainsFunc(m.stores, (*spill.Store).Spilled) {
+	if !m.BySort && !m.Paired && !slices.ContainsFunc(m.stores, (*spill.Store).Spilled) {
 		m.table = &table{}
 		return m.build(m.table, int(m.records.Load()), m.stores...)
 	}
