@@ -72,6 +72,10 @@ type Binding struct {
 	// Reads and Writes list the files that the component names, as absolute
 	// paths or globs, for the checks on a restart and on clashing outputs.
 	Reads, Writes []string
+
+	// Hooks is set by the planner after Bind, if the transform has any.
+	Hooks  *Hooks
+	hooked *xfr.Package
 }
 
 // In describes the port named in.

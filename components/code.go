@@ -1,7 +1,8 @@
 package components
 
 import (
-	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -22,6 +23,9 @@ func (b *Binding) PackageWith(setting string, env xfr.Env) *xfr.Package {
 	p, err := xfr.Load(src, env)
 	if !b.Check(setting, err) {
 		return nil
+	}
+	if setting == "transform" && b.Descriptor.Rejects && slices.ContainsFunc(hookNames, p.Has) {
+		b.hooked = p
 	}
 	return p
 }
@@ -143,8 +147,13 @@ type Session struct {
 	turn  *Turn
 }
 
-// NewSession returns a session in which nothing has run. Call it from Start.
-func (e *Env) NewSession() *Session { return &Session{e, &xfr.State{}, e.NewTurn()} }
+// NewSession returns the run's session, which the component shares with its hooks. Call it from Start.
+func (e *Env) NewSession() *Session {
+	if e.session == nil {
+		e.session = &Session{e, &xfr.State{}, e.NewTurn()}
+	}
+	return e.session
+}
 
 // Runner runs one function for one worker.
 type Runner struct {
@@ -166,7 +175,10 @@ func (s *Session) NewRunner(f *xfr.Function) *Runner {
 // first argument's partitions and origin. If that argument is marked Last, no other
 // function of the session that depends on record order may run in this morsel.
 func (r *Runner) Apply(w *Worker, failures *Failures, sel []int32, args ...*batch.Batch) (*batch.Batch, error) {
-	first := args[0]
+	first := &noArgument
+	if len(args) > 0 {
+		first = args[0]
+	}
 	r.host.worker, r.host.last = w, first.Last
 	out, failed, err := r.Run(first.N, sel, args...)
 	if err != nil {
@@ -174,8 +186,13 @@ func (r *Runner) Apply(w *Worker, failures *Failures, sel []int32, args ...*batc
 	}
 	failures.Add(failed)
 	out.Partition, out.Origin, out.Last = first.Partition, first.Origin, first.Last
-	return out, r.host.err
+	events := r.host.events
+	r.host.events = events[:0]
+	return out, r.host.env.Log.Write(w, events...)
 }
+
+// noArgument gives a function that takes none a single row.
+var noArgument = batch.Batch{N: 1}
 
 // Choice is a condition's verdict on the rows of a batch.
 type Choice struct{ Yes, No []int32 }
@@ -231,7 +248,8 @@ type host struct {
 	*Session
 	worker *Worker
 	last   bool
-	err    error
+	// events wait for the end of the run, since logging may have to wait for a turn.
+	events []Event
 }
 
 func (h *host) Enter() error {
@@ -246,9 +264,7 @@ func (h *host) Leave() {
 }
 
 func (h *host) Log(eventType, text string) {
-	if err := h.env.LogFile(h.env.Name+".log", fmt.Appendf(nil, "%s|%s\n", asInnerField.Replace(eventType), asLastField.Replace(text))); err != nil {
-		h.err = err
-	}
+	h.events = append(h.events, Event{strings.Clone(eventType), strings.Clone(text)})
 }
 
 func (h *host) Component() string { return h.env.Name }

@@ -28,7 +28,7 @@ type Descriptor struct {
 	// The first input and output are the ones that `a -> b` joins.
 	Inputs, Outputs []Port
 
-	// Rejects adds the reject and error ports and the threshold settings.
+	// Rejects adds the reject, error and log ports, and their settings.
 	Rejects bool
 	// DeclaresFormat says that the `format` setting is offered to transforms upstream.
 	DeclaresFormat bool
@@ -48,7 +48,7 @@ type Descriptor struct {
 // AllSettings returns the component's own settings and those that Rejects adds.
 func (d *Descriptor) AllSettings() []Setting {
 	if d.Rejects {
-		return slices.Concat(d.Settings, thresholdSettings)
+		return slices.Concat(d.Settings, thresholdSettings, logSettings)
 	}
 	return d.Settings
 }
@@ -145,6 +145,8 @@ type Plan struct {
 	Waits map[string][]string
 	// Stores is set if the component keeps records in memory, so needs a share of the budget.
 	Stores bool
+	// SievesAround is set if the component calls Rejects.SieveAround in place of Sieve.
+	SievesAround bool
 	// Note tells `weir explain` the method, in a few words.
 	Note string
 }

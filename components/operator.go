@@ -128,6 +128,7 @@ type Env struct {
 	Name string
 	// Rejects stops the job at the first reject unless the descriptor offers a threshold.
 	Rejects *Rejects
+	Log     *Log
 	// Depth is the number of partitions on the inputs.
 	Depth int
 	// Share is the working space that the component's workers may Claim between them.
@@ -138,6 +139,7 @@ type Env struct {
 
 	Outlets map[string]*Outlet
 	Turns   []*Turn
+	session *Session
 }
 
 // Out returns an output port. Pushing to one that has no flow does nothing.

@@ -33,7 +33,7 @@ func (d *Descriptor) Reference() string {
 		}
 	}
 	if d.Rejects {
-		text.WriteString("- Outputs `reject` and `error`, with the settings `reject_threshold`, `limit` and `ramp`.\n")
+		text.WriteString("- Outputs `reject`, `error` and `log`, with the settings `reject_threshold`, `limit`, `ramp`, `log_input`, `log_output` and `log_reject`.\n")
 	}
 	if d.Example != "" {
 		fmt.Fprintf(&text, "\n```txtar\n%s```\n", d.Example)

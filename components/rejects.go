@@ -22,6 +22,7 @@ var (
 	rejectPorts = []Port{
 		{Name: "reject", Optional: true, Help: "Records that failed."},
 		{Name: "error", Optional: true, Help: "For each reject: component, file, record, offset, field and message."},
+		{Name: "log", Optional: true, Help: "Events: the start, rejects, those of write_to_log, and the finish."},
 	}
 )
 
@@ -59,7 +60,7 @@ func (s *Settings) Threshold() Threshold {
 
 // KeepsRejects reports whether the job can outlive a reject. Rejected records
 // are then written to a flow or the log, so batches must hold them whole.
-func (b *Binding) KeepsRejects() bool { return b.Threshold != Threshold{} }
+func (b *Binding) KeepsRejects() bool { return b.Threshold != Threshold{} || b.hooked != nil }
 
 // RejectNeed returns what rejecting a record needs of it.
 func (b *Binding) RejectNeed(record *dml.Type) batch.Need {
@@ -97,6 +98,7 @@ type Rejects struct {
 	env       *Env
 	threshold Threshold
 	turn      *Turn // its total is the records so far
+	hooks     *hookRunner
 
 	// Only the worker whose turn it is uses these.
 	errors *batch.Batch
@@ -105,13 +107,41 @@ type Rejects struct {
 }
 
 // NewRejects returns the rejects of a component.
-func NewRejects(env *Env, threshold Threshold) *Rejects {
-	return &Rejects{env: env, threshold: threshold, turn: env.NewTurn()}
+func NewRejects(env *Env, threshold Threshold, hooks *Hooks) *Rejects {
+	return &Rejects{env: env, threshold: threshold, turn: env.NewTurn(), hooks: hooks.start(env)}
 }
 
 // Sieve is called once for each input batch, with its failures in row order.
 func (r *Rejects) Sieve(w *Worker, b *batch.Batch, failures []batch.Failure) error {
 	return r.SieveAll(w, []*batch.Batch{b}, failures)
+}
+
+// SieveAround is Sieve for a component whose output has the rows of its input. Emit pushes
+// what the rows from one up to another gave, so that the records of output_for_error keep their places.
+func (r *Rejects) SieveAround(w *Worker, b *batch.Batch, failures []batch.Failure, emit func(from, to int32) error) error {
+	rest, from := *b, int32(0)
+	for r.hooks != nil && r.hooks.outputForError != nil && len(failures) > 0 {
+		part, row := rest, failures[0].Row
+		part.Sel, rest.Sel = Between(rest.Sel, from, row+1), Between(rest.Sel, row+1, int32(b.N))
+		if err := emit(from, row); err != nil {
+			return err
+		}
+		if err := r.Sieve(w, &part, failures[:1]); err != nil {
+			return err
+		}
+		from, failures = row+1, failures[1:]
+	}
+	if err := r.Sieve(w, &rest, failures); err != nil {
+		return err
+	}
+	return emit(from, int32(b.N))
+}
+
+// Between returns the part of a selection from one row up to another.
+func Between(sel []int32, from, to int32) []int32 {
+	first, _ := slices.BinarySearch(sel, from)
+	end, _ := slices.BinarySearch(sel, to)
+	return sel[first:end]
 }
 
 // SieveAll is Sieve for records that failed together, one from each input.
@@ -132,6 +162,17 @@ func (r *Rejects) Refuse(w *Worker, input int, b *batch.Batch, failures []batch.
 	return r.reject(w, append(make([]*batch.Batch, input), b), failures, false)
 }
 
+// rejection lists failures, their places, and the number of records up to each.
+type rejection struct {
+	failures []batch.Failure
+	places   []batch.Place
+	seen     []int64
+}
+
+func (j *rejection) add(f batch.Failure, place batch.Place, seen int64) {
+	j.failures, j.places, j.seen = append(j.failures, f), append(j.places, place), append(j.seen, seen)
+}
+
 func (r *Rejects) reject(w *Worker, inputs []*batch.Batch, failures []batch.Failure, counted bool) error {
 	if len(failures) == 0 {
 		return nil
@@ -140,30 +181,80 @@ func (r *Rejects) reject(w *Worker, inputs []*batch.Batch, failures []batch.Fail
 	if err != nil {
 		return err
 	}
-	lead := inputs[max(0, slices.IndexFunc(inputs, func(b *batch.Batch) bool { return b != nil && b.Origin != nil }))]
-	places := make([]batch.Place, len(failures))
-	for i, f := range failures {
-		seen := before
+	at := slices.IndexFunc(inputs, func(b *batch.Batch) bool { return b != nil && b.Origin != nil })
+	if at < 0 {
+		at = slices.IndexFunc(inputs, func(b *batch.Batch) bool { return b != nil })
+	}
+	lead, all := inputs[at], rejection{}
+	for _, f := range failures {
+		seen, place := before, batch.Place{}
 		if counted {
 			position, _ := slices.BinarySearch(lead.Sel, f.Row)
 			seen += int64(position) + 1
-			places[i].Record = seen
+			place.Record = seen
 		}
-		if lead != nil && lead.Origin != nil {
-			places[i] = lead.Origin.Locate(f.Row)
+		if lead.Origin != nil {
+			place = lead.Origin.Locate(f.Row)
 		}
-		count := r.env.Stats.Rejected.Add(1)
-		if t := r.threshold; !t.Never && float64(count) > float64(t.Limit)+t.Ramp*float64(seen) {
-			return r.stop(places[i], f, count)
+		all.add(f, place, seen)
+	}
+	if r.hooks != nil {
+		if all, err = r.runHooks(w, inputs, lead, all); err != nil || len(all.failures) == 0 {
+			return err
 		}
 	}
-	if err := r.sendRecords(w, inputs, failures, places); err != nil {
+	if err := r.count(w, all); err != nil {
 		return err
 	}
-	return r.sendErrors(w, failures, places)
+	if err := r.sendRecords(w, inputs, all.failures, all.places); err != nil {
+		return err
+	}
+	return r.sendErrors(w, all.failures, all.places)
 }
 
-func (r *Rejects) stop(place batch.Place, f batch.Failure, count int64) error {
+// runHooks returns the failures that output_for_error leaves, and has log_error log those.
+func (r *Rejects) runHooks(w *Worker, inputs []*batch.Batch, lead *batch.Batch, all rejection) (rejection, error) {
+	h := r.hooks
+	h.describe(inputs, lead, all.failures, all.places)
+	if h.outputForError != nil {
+		served, err := h.replace(w)
+		if err != nil {
+			return all, err
+		}
+		var left rejection
+		var rows []int32
+		for i, f := range all.failures {
+			if _, found := slices.BinarySearch(served, f.Row); !found {
+				left.add(f, all.places[i], all.seen[i])
+				rows = append(rows, f.Row)
+			}
+		}
+		all, h.sel = left, rows
+	}
+	if h.logError == nil {
+		return all, nil
+	}
+	return all, h.log(w, "log_error", h.logError, h.sel, h.args...)
+}
+
+// count applies the threshold, and logs the rejects unless log_error has.
+func (r *Rejects) count(w *Worker, all rejection) error {
+	var events []Event
+	for i, f := range all.failures {
+		count := r.env.Stats.Rejected.Add(1)
+		if t := r.threshold; !t.Never && float64(count) > float64(t.Limit)+t.Ramp*float64(all.seen[i]) {
+			return r.stop(all.places[i], f, count)
+		}
+		if nth := r.env.Log.every.Reject; nth > 0 && count%nth == 0 && (r.hooks == nil || r.hooks.logError == nil) {
+			described := r.stop(all.places[i], f, 1)
+			described.Component = ""
+			events = append(events, Event{"reject", described.Error()})
+		}
+	}
+	return r.env.Log.Write(w, events...)
+}
+
+func (r *Rejects) stop(place batch.Place, f batch.Failure, count int64) *RejectError {
 	e := &RejectError{Component: r.env.Name, Message: f.Message, Count: count}
 	if place.File != "" {
 		e.Place = place.String()
@@ -261,6 +352,13 @@ func (r *Rejects) sendErrors(w *Worker, failures []batch.Failure, places []batch
 	out := r.env.Out("error")
 	if out == nil {
 		return nil
+	}
+	if h := r.hooks; h != nil && h.makeError != nil {
+		made, err := h.call(w, "make_error", h.makeError, h.sel, h.args...)
+		if err != nil {
+			return err
+		}
+		return out.Push(w, made)
 	}
 	if r.errors == nil {
 		r.errors = batch.New(ErrorFormat(), batch.NeedAll(ErrorFormat(), batch.Value))

@@ -31,16 +31,26 @@ func (p *Params) read(path string) (*diag.Source, error) {
 }
 
 // File reads a .dml or .xfr file and fills in its parameters.
-func (p *Params) File(path string) (*diag.Source, error) {
-	if src := p.expanded[path]; src != nil {
+func (p *Params) File(path string) (*diag.Source, error) { return p.file(fileKey{path: path}) }
+
+// fileKey is a file as a use of a subgraph sees it or, with no use, as the job does.
+type fileKey struct {
+	path string
+	use  *use
+}
+
+func (p *Params) file(key fileKey) (*diag.Source, error) {
+	if src := p.expanded[key]; src != nil {
 		return src, nil
 	}
-	src, err := p.read(path)
-	if err != nil {
+	src, err := p.read(key.path)
+	if own := components.Included(filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)); own != nil && vfs.Missing(err) {
+		return own, nil
+	} else if err != nil {
 		return nil, err
 	}
-	if src, err = p.Fill(src); err == nil {
-		p.expanded[path] = src
+	if src, err = p.fill(p.within(key.use, src), inCode, context{use: key.use}); err == nil {
+		p.expanded[key] = src
 	}
 	return src, err
 }
@@ -52,7 +62,7 @@ func (p *Params) Fill(code *diag.Source) (*diag.Source, error) {
 
 // Include reads a file that code includes. A relative path starts at the including file.
 func (p *Params) Include(from *diag.Source, path string) (*diag.Source, error) {
-	return p.File(sandbox.Resolve(from.Dir, path))
+	return p.file(fileKey{sandbox.Resolve(from.Dir, path), p.useOf(from)})
 }
 
 // Source returns inline code as it is, and a path's file with its parameters filled in.
@@ -63,7 +73,7 @@ func (p *Params) Source(v components.Value) (*diag.Source, error) {
 	case v.Form == components.List || v.Form == components.KeyList || v.Text == "":
 		return nil, diag.Errorf(v.Pos, "expected a file's path in quotes, or code in backticks")
 	}
-	src, err := p.File(components.CodePath(v))
+	src, err := p.file(fileKey{components.CodePath(v), p.useOf(v.Pos.Source)})
 	if vfs.Missing(err) && strings.ContainsAny(v.Text, ";=<>(") {
 		err = &diag.Diagnostic{Pos: v.Pos, Message: err.Error(), Hint: "a string is a file's path: put code in backticks"}
 	}
@@ -71,7 +81,7 @@ func (p *Params) Source(v components.Value) (*diag.Source, error) {
 }
 
 type formatKey struct {
-	path    string
+	fileKey
 	inline  *diag.Source
 	charset string
 }
@@ -81,7 +91,7 @@ type formatKey struct {
 func (p *Params) Format(v components.Value, charsetName string) (*dml.Type, error) {
 	key := formatKey{inline: v.Source, charset: charsetName}
 	if v.Form != components.Code {
-		key.path = components.CodePath(v)
+		key.fileKey = fileKey{components.CodePath(v), p.useOf(v.Pos.Source)}
 	}
 	if t := p.formats[key]; t != nil {
 		return t, nil

@@ -52,8 +52,11 @@ type Params struct {
 	computed map[string]string
 
 	files    map[string]*diag.Source
-	expanded map[string]*diag.Source
-	formats  map[formatKey]*dml.Type
+	expanded map[fileKey]*diag.Source
+	uses     map[*diag.Source]*use
+	// filledInUses counts the bytes of text that uses of subgraphs have made.
+	filledInUses int
+	formats      map[formatKey]*dml.Type
 }
 
 type valueKey struct {
@@ -83,7 +86,7 @@ func NewParams(opts Options) *Params {
 	p := &Params{
 		opts: opts, declared: map[string]declaration{}, open: map[string]int{}, values: map[valueKey]resolved{},
 		used: map[string]bool{}, computed: map[string]string{}, files: map[string]*diag.Source{},
-		expanded: map[string]*diag.Source{}, formats: map[formatKey]*dml.Type{},
+		expanded: map[fileKey]*diag.Source{}, uses: map[*diag.Source]*use{}, formats: map[formatKey]*dml.Type{},
 	}
 	p.configure = sync.OnceValue(func() (err error) {
 		if opts.Pset != "" {
@@ -142,6 +145,8 @@ type context struct {
 	// home is the sandbox whose folders $PROJECT_DIR and the $AI_ defaults mean, or "" for the job's own.
 	home         string
 	substitution sandbox.Substitution
+	// use is the use of a subgraph whose parameters come before the job's, or nil.
+	use *use
 }
 
 // candidate gives one of a name's definitions.
@@ -158,7 +163,7 @@ func (p *Params) candidates(name, home string) (found []candidate) {
 		for _, d := range slices.Backward(definitions) {
 			if d.Name == name {
 				found = append(found, func() (components.Value, error) {
-					return p.text(d.Value, components.Bare, inText, context{name, d.Home, d.Substitution})
+					return p.text(d.Value, components.Bare, inText, context{owner: name, home: d.Home, substitution: d.Substitution})
 				})
 			}
 		}
@@ -174,6 +179,7 @@ func (p *Params) candidates(name, home string) (found []candidate) {
 		found = append(found, func() (components.Value, error) { return p.value(d.src, d.value, context{owner: name}) })
 	}
 	literal(p.opts.Getenv(name))
+	literal(components.Home, name == "AB_HOME")
 	return found
 }
 
@@ -182,6 +188,9 @@ func (p *Params) candidates(name, home string) (found []candidate) {
 func (p *Params) resolve(name string, pos diag.Pos, from context) (components.Value, error) {
 	if err := p.configure(); err != nil {
 		return components.Value{}, err
+	}
+	if from.use.defines(name) {
+		return p.resolveIn(from.use, name, pos)
 	}
 	overridden := p.open[name]
 	key := valueKey{name: name, overridden: overridden}
@@ -193,8 +202,8 @@ func (p *Params) resolve(name string, pos diag.Pos, from context) (components.Va
 	}
 	candidates := p.candidates(name, from.home)
 	switch {
-	case len(candidates) == 0:
-		return components.Value{}, p.undefined(name, pos)
+	case len(candidates) == 0 && (from.use == nil || !from.use.open[name] || from.owner == name):
+		return components.Value{}, p.undefined(name, pos, from.use)
 	case overridden >= len(candidates):
 		return components.Value{}, diag.Errorf(pos, "the parameter %s depends on itself", name)
 	case p.depth >= deepest:
@@ -217,8 +226,11 @@ func tooDeep(pos diag.Pos) error {
 	return diag.Errorf(pos, "parameters use one another more than %d deep, which is the limit", deepest)
 }
 
-func (p *Params) undefined(name string, pos diag.Pos) error {
+func (p *Params) undefined(name string, pos diag.Pos, in *use) error {
 	known := slices.AppendSeq(slices.Collect(maps.Keys(p.declared)), maps.Keys(p.opts.Given))
+	if in != nil {
+		known = slices.DeleteFunc(slices.AppendSeq(known, maps.Keys(in.drawing.params)), func(other string) bool { return other == name })
+	}
 	definitions := p.psets
 	if p.sandbox != nil {
 		definitions = slices.Concat(definitions, p.sandbox.Definitions, sandbox.Defaults(""))

@@ -44,7 +44,7 @@ type filter struct {
 
 func (f *filter) Plan(outputs components.Demands) components.Plan {
 	own := components.Demand{Need: components.Reads(f.condition), Repeatable: f.condition.Serial}
-	return components.Plan{Inputs: components.Demands{"in": components.Joint(outputs["out"], outputs["deselect"], own)}}
+	return components.Plan{Inputs: components.Demands{"in": components.Joint(outputs["out"], outputs["deselect"], own)}, SievesAround: true}
 }
 
 func (f *filter) Start(env *components.Env) (components.Operator, error) {
@@ -69,14 +69,13 @@ type filterWorker struct {
 func (f *filterer) Push(w *components.Worker, _ string, b *batch.Batch) error {
 	k := f.workers.Get(w)
 	yes, err := k.condition.Choose(w, &k.failures, b, &k.choice)
-	if err == nil {
-		err = f.env.Rejects.Sieve(w, b, k.failures.Take())
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = f.env.Out("out").PushRows(w, b, yes)
-	}
-	if err == nil {
-		err = f.env.Out("deselect").PushRows(w, b, k.choice.No)
-	}
-	return err
+	return f.env.Rejects.SieveAround(w, b, k.failures.Take(), func(from, to int32) error {
+		if err := f.env.Out("out").PushRows(w, b, components.Between(yes, from, to)); err != nil {
+			return err
+		}
+		return f.env.Out("deselect").PushRows(w, b, components.Between(k.choice.No, from, to))
+	})
 }

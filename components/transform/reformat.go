@@ -148,7 +148,7 @@ func (r *reformat) Plan(outputs components.Demands) components.Plan {
 	for _, o := range r.outputs {
 		demand = components.Joint(demand, outputs[o.port].Through(o.Function))
 	}
-	return components.Plan{Inputs: components.Demands{"in": demand}}
+	return components.Plan{Inputs: components.Demands{"in": demand}, SievesAround: true}
 }
 
 type reformatter struct {
@@ -202,18 +202,20 @@ func (r *reformatter) push(w *components.Worker, b *batch.Batch) error {
 		return err
 	}
 	failures := k.failures.Take()
-	if err := r.env.Rejects.Sieve(w, b, failures); err != nil {
-		return err
-	}
-	for i, result := range k.results {
-		if sel = result.Sel; len(failures) > 0 && len(r.outputs) > 1 {
-			sel = batch.Without(nil, sel, failures)
-		}
-		if err := r.env.Out(r.outputs[i].port).PushRows(w, result, sel); err != nil {
-			return err
+	for _, result := range k.results {
+		if len(failures) > 0 && len(r.outputs) > 1 {
+			result.Sel = batch.Without(nil, result.Sel, failures)
 		}
 	}
-	return r.pushOtherwise(w, b, failures)
+	untaken := r.untaken(k, b, failures)
+	return r.env.Rejects.SieveAround(w, b, failures, func(from, to int32) error {
+		for i, result := range k.results {
+			if err := r.env.Out(r.outputs[i].port).PushRows(w, result, components.Between(result.Sel, from, to)); err != nil {
+				return err
+			}
+		}
+		return r.env.Out("otherwise").PushRows(w, b, components.Between(untaken, from, to))
+	})
 }
 
 // route lists the rows for each output.
@@ -244,9 +246,9 @@ func (r *reformatter) route(w *components.Worker, b *batch.Batch, sel []int32) e
 	return nil
 }
 
-func (r *reformatter) pushOtherwise(w *components.Worker, b *batch.Batch, failures []batch.Failure) error {
-	out, k := r.env.Out("otherwise"), r.workers.Get(w)
-	if out == nil {
+// untaken lists the rows for the otherwise port.
+func (r *reformatter) untaken(k *reformatWorker, b *batch.Batch, failures []batch.Failure) []int32 {
+	if r.env.Out("otherwise") == nil {
 		return nil
 	}
 	k.taken = batch.Sized(k.taken, b.N)
@@ -263,5 +265,5 @@ func (r *reformatter) pushOtherwise(w *components.Worker, b *batch.Batch, failur
 		}
 	}
 	k.choice.No = rest
-	return out.PushRows(w, b, batch.Without(rest[:0], rest, failures))
+	return batch.Without(rest[:0], rest, failures)
 }

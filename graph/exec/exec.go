@@ -45,6 +45,7 @@ func RunPhase(job *components.Job, phase *plan.Phase, tracker *Tracker) (err err
 	for _, n := range phase.Nodes {
 		r := p.nodes[n]
 		p.wire(r)
+		r.env.Log = components.NewLog(r.env, n.Logging)
 		err := r.call(func() error {
 			operator, err := n.Component.Start(r.env)
 			if err == nil {
@@ -70,7 +71,7 @@ func (p *phaseRun) prepare(n *plan.Node) *running {
 		Job: p.job, Name: n.Name, Stats: p.tracker.stats[n], Outlets: map[string]*components.Outlet{},
 		Share: p.job.Memory.Limit() / 3 / int64(max(1, n.Sharers)), Depth: 1,
 	}
-	env.Rejects = components.NewRejects(env, n.Binding.Threshold)
+	env.Rejects = components.NewRejects(env, n.Binding.Threshold, n.Binding.Hooks)
 	r := &running{Node: n, env: env, open: map[string]int{}}
 	env.Parallel = func(source components.Source) error { return p.runMorsels(source, r, nil) }
 	for _, e := range n.In {
@@ -86,6 +87,11 @@ func (p *phaseRun) wire(r *running) {
 		outlet := r.env.Outlets[e.FromPort]
 		if outlet == nil {
 			outlet = &components.Outlet{}
+			if nth := r.Logging.Output; nth > 0 && !e.IsDiagnostic() {
+				outlet.Send = func(w *components.Worker, b *batch.Batch) error {
+					return r.env.Log.Records(w, "output", e.FromPort, nth, b)
+				}
+			}
 			r.env.Outlets[e.FromPort] = outlet
 		}
 		outlet.Demand = components.Joint(outlet.Demand, e.Wanted())
@@ -103,8 +109,8 @@ func (p *phaseRun) wire(r *running) {
 
 func (p *phaseRun) sender(e *plan.Edge) func(*components.Worker, *batch.Batch) error {
 	to, records := p.nodes[e.To], p.tracker.records[e]
-	// A batch cannot promise to be its morsel's last where other flows join it.
-	gathered := len(e.To.Into(e.ToPort)) > 1
+	// A batch cannot promise to be its morsel's last where other flows join it, or hooks run after it.
+	gathered := len(e.To.Into(e.ToPort)) > 1 || e.To.Binding.Hooks != nil
 	needsZeros := e.Demand.Partition && e.Flow.Depth == 1
 	type adapter struct {
 		batch.Batch
@@ -123,8 +129,33 @@ func (p *phaseRun) sender(e *plan.Edge) func(*components.Worker, *batch.Batch) e
 				b.Partition = a.zeros
 			}
 		}
-		return to.named(to.operator.Push(w, e.ToPort, b))
+		return to.named(to.push(w, e.ToPort, b))
 	}
+}
+
+func (r *running) push(w *components.Worker, port string, b *batch.Batch) error {
+	if nth := r.Logging.Input; nth > 0 {
+		if err := r.env.Log.Records(w, "input", port, nth, b); err != nil {
+			return err
+		}
+	}
+	if hooks := r.Binding.Hooks; hooks != nil && hooks.ByRow {
+		return components.EachRow(b, func(row *batch.Batch) error { return r.operator.Push(w, port, row) })
+	}
+	return r.operator.Push(w, port, b)
+}
+
+// drain runs a source of a stage's node, which may be nil.
+func (p *phaseRun) drain(stage *plan.Stage, source components.Source) error {
+	if source == nil {
+		return nil
+	}
+	r, reach := p.nodes[stage.Source], make([]*running, len(stage.Reach))
+	for i, n := range stage.Reach {
+		reach[i] = p.nodes[n]
+	}
+	p.tracker.current.Store(r.Node)
+	return r.named(p.runMorsels(source, r, reach))
 }
 
 func (p *phaseRun) runStage(stage *plan.Stage) error {
@@ -134,13 +165,11 @@ func (p *phaseRun) runStage(stage *plan.Stage) error {
 		source, err = r.operator.Drain()
 		return err
 	})
-	if err == nil && source != nil {
-		reach := make([]*running, len(stage.Reach))
-		for i, n := range stage.Reach {
-			reach[i] = p.nodes[n]
-		}
-		p.tracker.current.Store(r.Node)
-		err = r.named(p.runMorsels(source, r, reach))
+	if err == nil {
+		err = p.drain(stage, source)
+	}
+	if err == nil {
+		err = p.drain(stage, r.env.Log.Finish(p.tracker.moved(r.Node)))
 	}
 	if err == nil && !r.IsLookup {
 		err = r.close()

@@ -29,6 +29,28 @@ func NewTracker(p *plan.Plan) *Tracker {
 	return t
 }
 
+// moved returns the records that have entered a node, and left its ordinary outputs.
+func (t *Tracker) moved(n *plan.Node) (read, written int64) {
+	byPort := map[string]int64{}
+	for _, e := range n.Out {
+		if !e.IsDiagnostic() {
+			byPort[e.FromPort] = t.records[e].Load()
+		}
+	}
+	for _, count := range byPort {
+		written += count
+	}
+	for _, e := range n.In {
+		read += t.records[e].Load()
+	}
+	if len(n.In) == 0 {
+		read = written + t.stats[n].Rejected.Load()
+	} else if len(byPort) == 0 {
+		written = read - t.stats[n].Rejected.Load()
+	}
+	return read, written
+}
+
 // Snapshot is the counts at one moment.
 type Snapshot struct {
 	Flows      []FlowCount      `json:"flows"`

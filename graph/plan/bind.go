@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
@@ -42,6 +43,9 @@ func (b *builder) bind(n *Node) bool {
 		if n.Component = n.descriptor.Bind(n.Binding); v.lookupFailed {
 			n.settings.Faults = slices.DeleteFunc(n.settings.Faults, isEcho)
 		}
+		if n.Logging = n.Binding.Logging(); n.Component != nil && !n.settings.Failed() && !v.insertFailed && !v.lookupFailed {
+			n.Binding.BindHooks(n.output)
+		}
 		b.faults.Add(n.pos, n.settings.Faults.Err())
 		ok = n.Component != nil && !n.settings.Failed() && !v.lookupFailed && !v.insertFailed
 	}
@@ -53,8 +57,13 @@ func (b *builder) bind(n *Node) bool {
 
 // output describes the records that leave a port of a bound node.
 func (n *Node) output(port string) components.Flow {
-	if port == "error" && n.descriptor.Rejects {
+	switch hooks := n.Binding.Hooks; {
+	case port == "error" && hooks != nil && hooks.MakeError != nil:
+		return components.Flow{Type: hooks.MakeError.Result, Depth: 1}
+	case port == "error" && n.descriptor.Rejects:
 		return components.Flow{Type: components.ErrorFormat(), Depth: 1}
+	case port == "log" && n.descriptor.Rejects:
+		return components.Flow{Type: components.LogFormat(), Depth: 1}
 	}
 	flow, ok := n.Binding.Outputs[port]
 	if !ok {
@@ -71,7 +80,7 @@ func (n *Node) output(port string) components.Flow {
 
 func isRejectPort(port string) bool {
 	_, numbered := components.Matches("reject#", port)
-	return numbered || port == "reject" || port == "error"
+	return numbered || port == "reject" || port == "error" || port == "log"
 }
 
 // describe sets and returns what is known about an edge whose producer is bound.
@@ -244,6 +253,7 @@ const lookupFailedMessage = "the lookup has faults of its own"
 func isEcho(d *diag.Diagnostic) bool { return d.Message == lookupFailedMessage }
 
 func (v *view) Lookup(name string) (vm.Lookup, error) {
+	name = v.nearestLookup(name)
 	var names []string
 	for _, n := range v.drawn {
 		if n.descriptor == nil || !n.descriptor.IsLookup {
@@ -265,6 +275,18 @@ func (v *view) Lookup(name string) (vm.Lookup, error) {
 		return n.Component.(vm.Lookup), nil
 	}
 	return nil, &diag.Diagnostic{Message: fmt.Sprintf("there is no lookup named %s", name), Hint: diag.Suggest(name, names)}
+}
+
+// nearestLookup returns the full name of a lookup: the one in the node's own subgraph, else in those around it.
+func (v *view) nearestLookup(name string) string {
+	for scope := v.node.Name; strings.Contains(scope, "."); {
+		scope = scope[:strings.LastIndexByte(scope, '.')]
+		full := scope + "." + name
+		if slices.ContainsFunc(v.drawn, func(n *Node) bool { return n.Name == full && n.descriptor != nil && n.descriptor.IsLookup }) {
+			return full
+		}
+	}
+	return name
 }
 
 // lookupIn returns the bound node that serves a lookup in a phase, or nil after a fault.

@@ -44,12 +44,21 @@ func (b *builder) passDemands() {
 		outputs := components.Demands{}
 		repeatable := n.Binding.Threshold.Ramp > 0
 		for _, e := range n.Out {
+			if n.Logging.Output > 0 && !e.IsDiagnostic() {
+				e.Demand = components.Joint(e.Demand, wholeRecords(e))
+			}
 			outputs[e.FromPort] = components.Joint(outputs[e.FromPort], e.Wanted())
 			repeatable = repeatable || isRejectPort(e.FromPort) && e.Demand.Repeatable
 		}
-		n.Plan = n.Component.Plan(outputs)
+		if n.Plan = n.Component.Plan(outputs); n.Binding.Hooks != nil {
+			n.Binding.Hooks.Plan(&n.Plan, outputs)
+		}
+		repeatable = repeatable || n.Binding.Hooks.Repeatable(outputs)
 		for i, e := range n.In {
 			e.Demand = components.Joint(n.Plan.Inputs[e.ToPort], components.Demand{Need: n.Binding.RejectNeed(e.Flow.Type), Repeatable: repeatable})
+			if n.Logging.Input > 0 {
+				e.Demand = components.Joint(e.Demand, wholeRecords(e))
+			}
 			if b.opts.NoPruning {
 				e.Demand.Need = batch.Union(e.Demand.Need, batch.NeedAll(e.Flow.Type, batch.Spelling))
 			}
@@ -61,6 +70,11 @@ func (b *builder) passDemands() {
 			}
 		}
 	}
+}
+
+// wholeRecords is what logging every nth record asks of an edge.
+func wholeRecords(e *Edge) components.Demand {
+	return components.Demand{Need: batch.NeedAll(e.Flow.Type, batch.Value), Repeatable: true}
 }
 
 // Wanted returns what the edge asks of its producer. A flow of one partition

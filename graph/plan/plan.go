@@ -73,6 +73,7 @@ type Node struct {
 	Component components.Component
 	Binding   *components.Binding
 	Plan      components.Plan
+	Logging   components.Logging
 	In, Out   []*Edge
 	// Lookups must be loaded before the node gets a record.
 	Lookups []*Node
@@ -137,7 +138,7 @@ type builder struct {
 	names   map[string]bool
 }
 
-// uniqueName returns a name for an inserted node. Users' names hold no dot.
+// uniqueName returns a name for an inserted node. Users' names hold a dot only within subgraphs.
 func (b *builder) uniqueName(stem string) string {
 	name := stem
 	for i := 2; b.names[name]; i++ {
@@ -152,6 +153,9 @@ func connect(from *Node, fromPort string, to *Node, toPort string) *Edge {
 	from.Out, to.In = append(from.Out, e), append(to.In, e)
 	return e
 }
+
+// IsDiagnostic reports whether the edge leaves a reject, error or log port.
+func (e *Edge) IsDiagnostic() bool { return isRejectPort(e.FromPort) }
 
 // Into returns the edges that enter a port, as declared.
 func (n *Node) Into(port string) []*Edge {

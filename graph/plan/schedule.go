@@ -90,6 +90,9 @@ func reach(source *Node) (map[*Node]bool, []*Edge) {
 		}
 		reached[e.To] = true
 		held := slices.Contains(e.To.Plan.Holds, e.ToPort)
+		if hooks := e.To.Binding.Hooks; hooks != nil && hooks.OutputForError != nil {
+			held = false // its records leave at once
+		}
 		for _, next := range e.To.Out {
 			if !held || isRejectPort(next.FromPort) {
 				follow(next)
