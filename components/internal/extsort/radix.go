@@ -22,7 +22,7 @@ type item struct {
 }
 
 // bytesPerEntry is the working space that sorting takes, the entry's string included.
-const bytesPerEntry = 16 + 2*16 + 4
+const bytesPerEntry = 16 + 2*16 + 2*4
 
 // sort returns the entries' indexes in key order.
 func (r *radix) sort(entries []string) []int32 {

@@ -253,7 +253,7 @@ func (s *Sorter) mergeRuns(w *components.Worker, runs []*run) (*run, error) {
 	for i := 0; i <= len(m.bounds); i++ {
 		order, err := s.load(k, m, i, offsets)
 		if err == nil {
-			end, err = s.write(k, k.entries, order, end)
+			end, err = s.write(k, order, end)
 		}
 		if err == nil && w.Stopped() {
 			err = components.ErrStopped

@@ -7,6 +7,7 @@
 package extsort
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -51,6 +52,7 @@ type worker struct {
 	rows    int
 	entries []string
 	sorted  []string
+	sizes   []int32
 	radix   radix
 	out     []byte
 }
@@ -134,15 +136,29 @@ func (s *Sorter) endRun(k *worker) error {
 	k.buffer, k.rows = k.buffer[:0], 0
 	if !inMemory {
 		r.offset = s.file.Claim(r.size)
-		_, err := s.write(k, k.entries, order, r.offset)
+		_, err := s.write(k, order, r.offset)
 		return err
 	}
 	const slack = 512 // so that Join has no cause to move the run
 	block, err := raw.Alloc(int(r.size) + slack)
 	if err == nil {
-		r.data = raw.Join(block[:0], []raw.Piece{{Cells: k.entries}}, order, nil)
+		r.data = k.gather(block[:0], order)
 	}
 	return err
+}
+
+// gather appends some of the worker's entries, in the given order.
+func (k *worker) gather(dst []byte, order []int32) []byte {
+	const rowsAtOnce = 256
+	for rows := range slices.Chunk(order, rowsAtOnce) {
+		k.sorted = k.sorted[:0]
+		for _, i := range rows {
+			k.sorted = append(k.sorted, k.entries[i])
+		}
+		raw.PrefetchCells(k.sorted, batch.All(len(rows)))
+		dst = raw.Join(dst, []raw.Piece{{Cells: k.sorted}}, batch.All(len(rows)), nil)
+	}
+	return dst
 }
 
 // sample picks evenly spaced keys. Each run starts at a different point, or
@@ -152,8 +168,13 @@ func (s *Sorter) sample(k *worker, order []int32, number int) []sample {
 	var samples []sample
 	weight, due := 0, 1+number*7919%gap
 	total := len(k.buffer) + len(order)*bytesPerEntry
+	// The sizes are read in sorted order, so at random; by themselves they fit in the cache.
+	k.sizes = batch.Sized(k.sizes, len(order))
+	for i, e := range k.entries {
+		k.sizes[i] = int32(len(e))
+	}
 	for _, i := range order {
-		size := len(k.entries[i]) + bytesPerEntry
+		size := int(k.sizes[i]) + bytesPerEntry
 		weight, due, total = weight+size, due-size, total-size
 		if due <= 0 || total == 0 {
 			samples = append(samples, sample{strings.Clone(entry.Key(k.entries[i])), weight})
@@ -164,11 +185,11 @@ func (s *Sorter) sample(k *worker, order []int32, number int) []sample {
 }
 
 // write puts entries in the file, a little at a time, and returns the offset after them.
-func (s *Sorter) write(k *worker, entries []string, order []int32, offset int64) (int64, error) {
+func (s *Sorter) write(k *worker, order []int32, offset int64) (int64, error) {
 	const rowsAtOnce = 2048
 	for len(order) > 0 {
 		n := min(len(order), rowsAtOnce)
-		k.out = raw.Join(k.out[:0], []raw.Piece{{Cells: entries}}, order[:n], nil)
+		k.out = k.gather(k.out[:0], order[:n])
 		if err := s.file.Write(k.out, offset); err != nil {
 			return 0, err
 		}
@@ -181,6 +202,7 @@ func (s *Sorter) write(k *worker, entries []string, order []int32, offset int64)
 func Batches(env *components.Env, entries []string, take func(entries []string, sel []int32, last bool) error) error {
 	for len(entries) > 0 {
 		n := min(len(entries), env.BatchSize)
+		raw.PrefetchCells(entries, batch.All(n))
 		if err := take(entries[:n], batch.All(n), n == len(entries)); err != nil {
 			return err
 		}
