@@ -46,7 +46,7 @@ func parseURL(fsys vfs.FS, url string) (scheme, path string, err error) {
 		scheme, path = name+":", rest
 	} else if strings.HasPrefix(rest, "//") && !strings.Contains(name, "/") {
 		// The rest of such a URL may hold a password.
-		return "", "", fmt.Errorf("%s:// URLs are not supported: use a path, file: or mfile:", name)
+		return "", "", fmt.Errorf("%s:// URLs are not supported: use a path, or a file: or mfile: URL", name)
 	}
 	if rest, found := strings.CutPrefix(path, "//"); found {
 		host, local, _ := strings.Cut(rest, "/")

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/weir/weir/mfs"
@@ -19,6 +20,9 @@ func lockPath(target string) string { return vfs.Hidden(target, "lock") }
 func (j *Journal) claim(target string) error {
 	if j.claims[target] != nil {
 		return nil
+	}
+	if target == j.path {
+		return fmt.Errorf("%s is the job's own recovery file: give the job another name with AB_JOB", target)
 	}
 	if err := j.write(record{Kind: kindClaim, Targets: []name{name(target)}}); err != nil {
 		return err
@@ -35,7 +39,10 @@ func (j *Journal) claim(target string) error {
 		return err
 	}
 	j.claims[target] = lock
-	_ = vfs.WriteFile(j.fs, lockPath(target), []byte(j.path), 0o666) // only for the message above
+	if f, err := j.fs.OpenFile(lockPath(target), os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0); err == nil {
+		_, _ = f.Write([]byte(j.path)) // only for the message above
+		f.Close()
+	}
 
 	var busy *mfs.BusyError
 	if err := mfs.CheckSettled(j.fs, mfs.Location{URL: target, Path: target}); !errors.As(err, &busy) {
@@ -74,7 +81,7 @@ func (j *Journal) mark(changes []change) error {
 		mark := mfs.BusyMark(string(c.Target))
 		j.unsynced[filepath.Dir(mark)] = true
 		// No truncation: a revert may find its own mark there.
-		f, err := j.fs.OpenFile(mark, os.O_WRONLY|os.O_CREATE, 0o666)
+		f, err := j.fs.OpenFile(mark, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
 		if err != nil {
 			return err
 		}
@@ -109,8 +116,12 @@ func (j *Journal) holds(target string) bool {
 // settleOwner finishes or discards the commit of the stopped job that left a
 // mark. It is what that job's own rerun would do first.
 func settleOwner(fsys vfs.FS, busy *mfs.BusyError) error {
-	if present, err := vfs.Exists(fsys, busy.Owner); !present && err == nil {
+	switch info, err := fsys.Stat(busy.Owner); {
+	case vfs.Missing(err):
 		return nil
+	case err != nil || !ownedByUser(info):
+		// Another user's journal could tell us to change any file of ours.
+		return busy
 	}
 	owner, err := open(fsys, busy.Owner, WorkDir(os.Getenv), forOtherJob)
 	if _, live := errors.AsType[*LiveError](err); live {

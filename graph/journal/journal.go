@@ -217,6 +217,10 @@ func (j *Journal) writeSynced(r record) error {
 
 // recover finishes whatever the records say was under way.
 func (j *Journal) recover(why purpose) error {
+	// This comes first, as it may free the room that the rest needs.
+	if err := j.removeScratch(); err != nil {
+		return err
+	}
 	switch last := j.last(); {
 	case j.reverting:
 		if err := j.finishRevert(); err != nil {
@@ -269,7 +273,7 @@ func (j *Journal) Close() error {
 	case len(j.commits) == 0 || j.start.Command:
 		return j.Finish()
 	}
-	return errors.Join(j.sweep(), j.fs.RemoveAll(j.scratchDir()), j.release(), j.syncDirs())
+	return errors.Join(j.sweep(), j.removeScratch(), j.release(), j.syncDirs())
 }
 
 // Finish ends the job: its commits stand for good, and all its state is removed.
@@ -298,7 +302,7 @@ func (j *Journal) removeState() error {
 		return nil
 	}
 	j.commits = nil
-	if err := errors.Join(j.sweep(), j.dropClaims()); err != nil {
+	if err := errors.Join(j.sweep(), j.removeScratch(), j.dropClaims()); err != nil {
 		return err
 	}
 	stateDir := string(j.start.StateDir)

@@ -223,3 +223,14 @@ func TestAStagedFileThatIsLostUndoesItsCommit(t *testing.T) {
 		return crashed
 	})
 }
+
+func TestDataThatIsNamedLikeTheRecoveryFileIsSafe(t *testing.T) {
+	s := newSite(t)
+	before := s.tree()
+	wantError(t, s.commit("job.rec", write{"job.rec", mfs.Replace, "data"}), "the job's own recovery file")
+	for _, before["job.rec"] = range []string{"1|text\n", "\x00\x06\x00\x00AB"} {
+		before.Write(t, s.root)
+		wantError(t, s.run(), "AB_JOB")
+		s.want(s.tree(), before)
+	}
+}

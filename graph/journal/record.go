@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -27,6 +26,7 @@ const (
 	kindOwner     = "owner"     // a process has opened the journal
 	kindClaim     = "claim"     // Targets are about to be locked
 	kindStage     = "stage"     // Targets are about to get staged file number Piece
+	kindScratch   = "scratch"   // Targets are folders for the run to fill
 	kindCommit    = "commit"    // the commit point
 	kindPublished = "published" // the last commit is in place
 	kindRevert    = "revert"    // the last commit is to be taken back
@@ -136,6 +136,7 @@ type state struct {
 	commits []*commit
 	// claimed lists the targets that were ever locked, and staged the hidden files that may exist.
 	claimed, staged []string
+	scratch         []name
 	// reverting and undoing are set while the last commit, or all of them, are being taken back.
 	reverting, undoing bool
 	spared             []name
@@ -178,6 +179,8 @@ func (s *state) apply(r record) error {
 		for _, target := range r.Targets {
 			s.staged = append(s.staged, s.piecePath(target, len(s.commits), r.Piece), s.backupPath(target, len(s.commits)))
 		}
+	case r.Kind == kindScratch:
+		s.scratch = append(s.scratch, r.Targets...)
 	case r.Kind == kindCommit && r.Commit != nil && !s.unsettled():
 		s.commits = append(s.commits, r.Commit)
 	case r.Kind == kindPublished && last != nil && len(r.After) == len(last.Changes):
@@ -201,7 +204,10 @@ func (s *state) apply(r record) error {
 // that are whole. A crash can cut the unsynced end short or leave zeros in it;
 // any other fault is damage.
 func (s *state) replay(text []byte) (whole int, err error) {
-	if hole := slices.Index(text, 0); hole >= 0 {
+	// A data file that happens to have the name must not pass for an empty journal.
+	if hole := bytes.IndexByte(text, 0); hole >= len(header) {
+		text = text[:hole]
+	} else if hole >= 0 && len(bytes.Trim(text[hole:], "\x00")) == 0 {
 		text = text[:hole]
 	}
 	rest, found := bytes.CutPrefix(text, []byte(header))

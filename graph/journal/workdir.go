@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/weir/weir/mfs/vfs"
@@ -78,15 +79,43 @@ func (j *Journal) StateDir() (string, error) {
 	return dir, nil
 }
 
-// ScratchDir returns a folder that lasts until the run ends.
-func (j *Journal) ScratchDir() (string, error) {
-	if _, err := j.StateDir(); err != nil {
+// ScratchDir returns a folder that lasts until the run ends: on a scratch disk
+// or, if disk is "", in the work folder.
+func (j *Journal) ScratchDir(disk string) (dir string, err error) {
+	if disk == "" {
+		disk, err = j.StateDir()
+	} else {
+		disk, err = vfs.Abs(j.fs, disk)
+	}
+	if err != nil {
 		return "", err
 	}
-	return j.scratchDir(), j.fs.MkdirAll(j.scratchDir(), 0o700)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	dir = filepath.Join(disk, "weir-scratch-"+jobID(j.path))
+	if slices.Contains(j.scratch, name(dir)) {
+		return dir, nil
+	}
+	if err := j.write(record{Kind: kindScratch, Targets: []name{name(dir)}}); err != nil {
+		return "", err
+	}
+	// What is there is from a run whose record a power cut lost.
+	if err := j.fs.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	return dir, j.fs.MkdirAll(dir, 0o700)
 }
 
-func (j *Journal) scratchDir() string { return filepath.Join(string(j.start.StateDir), "scratch") }
+func (j *Journal) removeScratch() (err error) {
+	for _, dir := range j.scratch {
+		if present, _ := vfs.Exists(j.fs, string(dir)); present {
+			j.unsynced[filepath.Dir(string(dir))] = true
+			err = errors.Join(err, j.fs.RemoveAll(string(dir)))
+		}
+	}
+	j.scratch = nil
+	return err
+}
 
 // copyPath names the copy of the recovery file that each checkpoint makes. A
 // file that has lost its end looks like one that a crash cut short, and only
@@ -106,7 +135,7 @@ var ErrDamaged = errors.New("is damaged")
 
 // checkAgainstCopy explains the damage that replay found, or that the copy shows.
 func checkAgainstCopy(fsys vfs.FS, path, stateDir string, whole []byte, damage error) error {
-	remedy := "check the job's outputs, then remove the file to start afresh"
+	remedy := "if the file is data, give the job another name with AB_JOB; if not, check the job's outputs and remove it"
 	if saved, _, ok := readCopy(fsys, stateDir); ok {
 		if damage == nil && !bytes.HasPrefix(whole, saved) {
 			damage = errors.New("it has lost a checkpoint")

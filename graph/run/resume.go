@@ -107,7 +107,7 @@ func (j *job) changeIn(number int, finished finishedPhase) (string, error) {
 	case changed != nil:
 		return "its code or parameters have changed since; these parameters differ: " + strings.Join(changed, ", "), nil
 	}
-	return fmt.Sprintf("its code has changed since: a setting in %s, a format or a transform", j.Path), nil
+	return fmt.Sprintf("its code has changed since: a setting in %s, a subgraph, a format or a transform", j.Path), nil
 }
 
 func endsName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/diag"
@@ -117,11 +118,13 @@ type job struct {
 	// rehearsal is nil for a real run.
 	rehearsal *trial
 
-	journal *journal.Journal
-	plan    *plan.Plan
-	params  *graph.Params
-	tracker *exec.Tracker
-	history *history
+	journal      *journal.Journal
+	plan         *plan.Plan
+	params       *graph.Params
+	tracker      *exec.Tracker
+	history      *history
+	scratchDisks []string
+	scratchCalls atomic.Int64
 	// resumed is where this run began, and progress is how far the job has come.
 	resumed, progress checkpoint
 }
@@ -193,7 +196,20 @@ func (j *job) compile() error {
 		return err
 	}
 	j.plan, j.params, j.tracker = p, params, exec.NewTracker(p)
-	return params.Unused()
+	config, err := params.Config()
+	if config != nil {
+		j.scratchDisks = config.ScratchFolders("sort")
+	}
+	return errors.Join(err, params.Unused())
+}
+
+// scratchDir takes the configuration's scratch disks in turn.
+func (j *job) scratchDir() (string, error) {
+	disk := ""
+	if disks := j.scratchDisks; len(disks) > 0 {
+		disk = disks[(j.scratchCalls.Add(1)-1)%int64(len(disks))]
+	}
+	return j.journal.ScratchDir(disk)
 }
 
 func (j *job) runPhases(ctx context.Context) error {
@@ -217,7 +233,7 @@ func (j *job) runPhases(ctx context.Context) error {
 	}
 	shared := &components.Job{
 		Context: ctx, FS: j.FS, Outputs: outputs, Memory: components.NewBudget(j.Memory),
-		ScratchDir: j.journal.ScratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
+		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
 		Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}
 	for number := first; number < len(j.plan.Phases); number++ {

@@ -163,3 +163,16 @@ func (f onWrite) Write(p []byte) (int, error) {
 	f()
 	return len(p), nil
 }
+
+func TestSpillsGoToTheConfiguredScratchDisk(t *testing.T) {
+	root := vfstest.Enter(t)
+	setUpNightly(t, root, 60_000)
+	vfstest.Tree{"config.apt": `{ node "n" { fastname "localhost" pools "" resource scratchdisk "` + root + `/scratch" {pools ""} } }`}.Write(t, root)
+	opts := options(vfs.OS)
+	opts.Memory = 1
+	_, err := run.Job(t.Context(), opts)
+	check(t, err)
+	if left, err := os.ReadDir("scratch"); err != nil || len(left) > 0 {
+		t.Errorf("the scratch disk holds %v: %v", left, err)
+	}
+}

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os/user"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"text/tabwriter"
 
@@ -123,16 +124,26 @@ func describeLong(w io.Writer, e entry, z sizes) {
 	}
 	owner, group := "?", "?"
 	if stat, known := e.info.Sys().(*syscall.Stat_t); known {
-		owner, group = fmt.Sprint(stat.Uid), fmt.Sprint(stat.Gid)
-		if found, err := user.LookupId(owner); err == nil {
-			owner = found.Username
-		}
-		if found, err := user.LookupGroupId(group); err == nil {
-			group = found.Name
-		}
+		owner, group = accountName(users(), stat.Uid), accountName(groups(), stat.Gid)
 	}
 	fmt.Fprintf(w, "%s%s\t%d\t%s\t%s\t%15s\t%s\t%5s\t", kind, e.info.Mode().Perm().String()[1:], len(z), owner, group,
 		commas(z.total()), e.info.ModTime().Format("2006-01-02 15:04"), skew)
+}
+
+// Package os/user would link the C library, and Weir is one static binary. Without the files, numbers are shown.
+var (
+	users  = sync.OnceValue(func() []byte { text, _ := os.ReadFile("/etc/passwd"); return text })
+	groups = sync.OnceValue(func() []byte { text, _ := os.ReadFile("/etc/group"); return text })
+)
+
+func accountName(accounts []byte, id uint32) string {
+	number := fmt.Sprint(id)
+	for line := range strings.Lines(string(accounts)) {
+		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == number {
+			return fields[0]
+		}
+	}
+	return number
 }
 
 func (s shell) du(c *cli.Context) error {

@@ -44,6 +44,9 @@ func (t *transfer) run() error {
 	if !t.c.IsSet("format") && (t.c.IsSet("key") || t.c.IsSet("header")) {
 		return usageError("-key and -header need -format")
 	}
+	if _, err := t.fs.Stat(t.c.String("format")); err != nil && t.c.IsSet("format") {
+		return usageError("-format: %v", err)
+	}
 	err := t.transaction(t.c, func(j *journal.Journal) error {
 		if err := t.list(); err != nil {
 			return err
@@ -132,7 +135,7 @@ func (t *transfer) add(from, to entry) error {
 	case len(from.Partitions) == len(to.Partitions) || len(to.Partitions) == 1:
 		t.bytes = append(t.bytes, pair{from, to})
 	default:
-		return usageError("%s has %d partitions and %s has %d: give the record format with -format, so that records can be dealt",
+		return usageError("%s has depth %d and %s has depth %d: give the record format with -format, so that records can be dealt",
 			from.URL, len(from.Partitions), to.URL, len(to.Partitions))
 	}
 	return nil
