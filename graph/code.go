@@ -44,7 +44,7 @@ func (p *Params) file(key fileKey) (*diag.Source, error) {
 		return src, nil
 	}
 	src, err := p.read(key.path)
-	if own := components.Included(filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)); own != nil && vfs.Missing(err) {
+	if own := components.Included(filepath.Base(filepath.Dir(key.path)) + "/" + filepath.Base(key.path)); own != nil && vfs.Missing(err) {
 		return own, nil
 	} else if err != nil {
 		return nil, err

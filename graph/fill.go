@@ -1,10 +1,12 @@
 package graph
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/syntax"
@@ -13,6 +15,9 @@ import (
 
 // maxValue bounds a text with its parameters filled in.
 const maxValue = syntax.MaxSource
+
+// mostFilledInUses bounds all the texts of subgraphs together, which uses multiply.
+const mostFilledInUses = 256 << 20
 
 // reference is what a $ starts.
 type reference struct {
@@ -70,6 +75,7 @@ const (
 	inText   syntaxOf = iota
 	inQuotes          // the inside of a graph's string, whose escapes are undone
 	inCode            // DML or XFR
+	inKey             // a key, which the parts of a parameter's key join
 )
 
 // filler copies a source with parts replaced, and anchors the copy to it.
@@ -86,10 +92,14 @@ type filler struct {
 
 // fill returns a text with its parameters filled in. Values are never searched for more.
 func (p *Params) fill(src *diag.Source, as syntaxOf, in context) (*diag.Source, error) {
+	if in.use != nil && p.filledInUses > mostFilledInUses {
+		return nil, diag.Errorf(diag.Pos{Source: in.use.drawing.src, Offset: in.use.drawing.name.Pos.Offset},
+			"the uses of subgraphs make more than %d MB of text, which is the limit", mostFilledInUses>>20)
+	}
 	f := &filler{params: p, in: in, src: src, as: as}
 	switch {
 	case in.substitution == sandbox.Literal || !strings.Contains(src.Text, "$"):
-	case as == inCode:
+	case as == inCode || as == inKey:
 		f.code()
 	default:
 		f.text(0, len(src.Text), 0)
@@ -98,7 +108,9 @@ func (p *Params) fill(src *diag.Source, as syntaxOf, in context) (*diag.Source, 
 }
 
 func (f *filler) result() (*diag.Source, error) {
-	f.copyTo(len(f.src.Text))
+	if f.copyTo(len(f.src.Text)); f.in.use != nil {
+		f.params.filledInUses += len(f.out)
+	}
 	if len(f.faults) > 0 {
 		return nil, f.faults
 	}
@@ -216,6 +228,9 @@ func (f *filler) value(ref reference, at int) (string, error) {
 	if ref.form == quoted {
 		return syntax.Quote(v.Text), err
 	}
+	if f.as == inKey && v.Form == components.KeyList {
+		return v.Text[1 : len(v.Text)-1], err
+	}
 	return v.Text, err
 }
 
@@ -229,6 +244,10 @@ func (p *Params) compute(expr *diag.Source, in context) (string, error) {
 	bound, err := p.bind(expr, in)
 	if err != nil {
 		return "", err
+	}
+	if in.use != nil {
+		// Each use has a value of its own, which is kept only while its arguments stay the same.
+		key = fmt.Sprintf("%s/%x %s", in.use.name, sha256.Sum256([]byte(bound.Text)), key)
 	}
 	value, known := p.computed[key]
 	if !known {

@@ -17,8 +17,12 @@ type fileNode struct {
 }
 
 type statementNode struct {
+	Pos       lexer.Position
 	Param     *paramNode     `parser:"(?= 'param' Name (?! '{')) @@"`
 	Break     string         `parser:"| (?= ('phase' | 'checkpoint') (?! '->' | '.' | Name '{')) @Name ';'"`
+	Subgraph  *subgraphNode  `parser:"| (?= 'subgraph' Name '{') @@"`
+	Port      *portNode      `parser:"| (?= 'optional'? ('input' | 'output') Name (?! '{')) @@"`
+	Include   *includeNode   `parser:"| (?= 'include' Quoted) @@"`
 	Script    *settingNode   `parser:"| (?= Name ':') @@"`
 	Component *componentNode `parser:"| (?= Name (Name | '{')) @@"`
 	Flow      *flowNode      `parser:"| @@"`
@@ -27,6 +31,21 @@ type statementNode struct {
 type paramNode struct {
 	Name    lexer.Token `parser:"'param' @Name"`
 	Default *valueNode  `parser:"( '=' @@ )? ';'"`
+}
+
+type subgraphNode struct {
+	Name       lexer.Token      `parser:"'subgraph' @Name '{'"`
+	Statements []*statementNode `parser:"( @@ | ';' )* '}'"`
+}
+
+type portNode struct {
+	Optional bool        `parser:"@'optional'?"`
+	Side     string      `parser:"@Name"`
+	Name     lexer.Token `parser:"@Name ';'"`
+}
+
+type includeNode struct {
+	Path lexer.Token `parser:"'include' @Quoted ';'"`
 }
 
 type componentNode struct {

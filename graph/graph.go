@@ -17,6 +17,16 @@ type Graph struct {
 	Phases []Phase
 	// Start and End are the commands of the start and end scripts, or nil.
 	Start, End *components.Value
+	// Subgraphs names those declared. Their uses have been expanded to components with dotted names.
+	Subgraphs []string
+	// Omitted lists what was drawn but does not run.
+	Omitted []Omission
+}
+
+// Omission is a component, or a use of a subgraph, that is switched off or was left with nothing to do.
+type Omission struct {
+	*Component
+	Why string
 }
 
 // Phase is a part of the job that finishes before the next begins.

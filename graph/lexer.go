@@ -27,7 +27,7 @@ var symbols = syntax.Symbols{"Name": nameToken, "Quoted": quotedToken, "Code": c
 // read by other rules than the rest, so scan notes where one is due.
 func scan(src *diag.Source, valueDue bool) ([]lexer.Token, error) {
 	var tokens []lexer.Token
-	lists := 0
+	lists, braces := 0, 0
 	for at := 0; ; {
 		var err error
 		if at, err = syntax.SkipBlank(src, at); err != nil {
@@ -54,6 +54,12 @@ func scan(src *diag.Source, valueDue bool) ([]lexer.Token, error) {
 			if lists++; lists > syntax.MaxNesting {
 				return nil, diag.Errorf(pos, "lists are nested more than %d deep, which is the limit", syntax.MaxNesting)
 			}
+		case "{":
+			if braces++; braces > syntax.MaxNesting {
+				return nil, diag.Errorf(pos, "braces are nested more than %d deep, which is the limit", syntax.MaxNesting)
+			}
+		case "}":
+			braces = max(0, braces-1)
 		case "]":
 			lists = max(0, lists-1)
 		}

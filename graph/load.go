@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -77,36 +79,89 @@ func (p *Params) followPsets(path string) (string, error) {
 	return path, nil
 }
 
-// Graph parses the text of a graph and fills in its parameters.
+// ErrOnlySubgraphs is the error for a file that is sound, but is meant to be included and not run.
+var ErrOnlySubgraphs = errors.New("declares subgraphs, but has no components of its own to run")
+
+// Graph parses the text of a graph, fills in its parameters, expands its
+// subgraphs and takes out what is switched off.
 func (p *Params) Graph(name string, src *diag.Source) (*Graph, error) {
 	file, err := parseFile(src)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{params: p, graph: &Graph{Name: name, Source: src}, byName: map[string]*Component{}}
-	if b.declare(file); len(b.faults) > 0 {
-		return nil, b.faults
+	b := &builder{params: p, graph: &Graph{Name: name, Source: src}, subgraphs: map[string]*drawing{}, included: map[string]bool{}}
+	if real, err := p.opts.FS.RealPath(src.Name); err == nil {
+		b.included[real] = true
 	}
-	b.components(file)
-	for _, s := range file.Statements {
-		if s.Flow != nil {
-			b.flows(s.Flow)
-		}
-	}
-	if len(b.graph.Components) == 0 {
-		b.faults.Addf(diag.Pos{Source: src}, "this graph has no components").Hint = "a component is written: kind name { setting: value; }"
+	if b.declare(file); len(b.faults) == 0 {
+		b.gather(src, file, false)
 	}
 	if len(b.faults) > 0 {
 		return nil, b.faults
 	}
-	return b.graph, nil
+	top := &drawing{src: src, statements: file.Statements}
+	if b.drawAll(top) {
+		b.build(top)
+	}
+	switch {
+	case len(b.faults) > 0:
+		return nil, b.faults
+	case len(top.members) > 0:
+		return b.graph, nil
+	case len(b.subgraphs) > 0:
+		return nil, fmt.Errorf("%s %w", src.Name, ErrOnlySubgraphs)
+	}
+	b.faults.Addf(diag.Pos{Source: src}, "this graph has no components").Hint = "a component is written: kind name { setting: value; }"
+	return nil, b.faults
 }
 
 type builder struct {
 	params *Params
 	graph  *Graph
-	byName map[string]*Component
 	faults diag.List
+
+	subgraphs map[string]*drawing
+	included  map[string]bool // by real path
+
+	boxes    []*box
+	links    []*link
+	switched []switchedOff
+	doubtful []*box // to be looked at again by prune
+}
+
+// drawAll checks the graph and every subgraph, used or not. It reports whether they can be expanded.
+func (b *builder) drawAll(top *drawing) bool {
+	var all []*drawing
+	for _, name := range b.graph.Subgraphs {
+		all = append(all, b.subgraphs[name])
+	}
+	all = append(all, top)
+	for _, d := range all {
+		b.draw(d)
+	}
+	r := &ruler{known: map[*drawing]extent{}}
+	for _, d := range all {
+		if _, err := r.measure(d); err != nil {
+			b.faults.Add(diag.Pos{}, err)
+			return false
+		}
+	}
+	// A use may lack an argument.
+	return len(b.faults) == 0 || len(b.subgraphs) == 0
+}
+
+func (b *builder) build(top *drawing) {
+	if b.graph.Phases = top.phases; len(top.phases) > 0 {
+		top.phases[len(top.phases)-1].Checkpoint = true
+	}
+	for _, s := range top.statements {
+		if s.Script != nil {
+			b.script(s.Script)
+		}
+	}
+	b.expand(top, nil, 0)
+	b.prune()
+	b.flatten()
 }
 
 func (b *builder) at(t lexer.Token) diag.Pos {
@@ -130,47 +185,6 @@ func (b *builder) declare(file *fileNode) {
 	}
 }
 
-func (b *builder) components(file *fileNode) {
-	g := b.graph
-	phaseOpen := false
-	for _, s := range file.Statements {
-		switch {
-		case s.Component != nil:
-			if !phaseOpen {
-				g.Phases, phaseOpen = append(g.Phases, Phase{}), true
-			}
-			b.component(s.Component)
-		case s.Break != "" && len(g.Phases) > 0:
-			last := &g.Phases[len(g.Phases)-1]
-			last.Checkpoint, phaseOpen = last.Checkpoint || s.Break == "checkpoint", false
-		case s.Script != nil:
-			b.script(s.Script)
-		}
-	}
-	if len(g.Phases) > 0 {
-		g.Phases[len(g.Phases)-1].Checkpoint = true
-	}
-}
-
-func (b *builder) component(n *componentNode) {
-	c := &Component{Pos: b.at(n.Name), KindPos: b.at(n.Kind), Kind: n.Kind.Value, Name: n.Name.Value, Phase: len(b.graph.Phases) - 1}
-	if earlier := b.byName[c.Name]; earlier != nil {
-		line, _, _ := earlier.Pos.Line()
-		b.faults.Addf(c.Pos, "a component on line %d is already named %s", line, c.Name)
-	}
-	given := map[string]bool{}
-	for _, setting := range n.Settings {
-		name := setting.Name.Value
-		if given[name] {
-			b.faults.Addf(b.at(setting.Name), "%s is set twice", name)
-		}
-		given[name] = true
-		c.Settings = append(c.Settings, components.Assignment{Pos: b.at(setting.Name), Name: name, Value: b.value(setting.Value)})
-	}
-	b.byName[c.Name] = c
-	b.graph.Components = append(b.graph.Components, c)
-}
-
 func (b *builder) value(n *valueNode) components.Value {
 	v, err := b.params.value(b.graph.Source, n, context{})
 	b.faults.Add(b.at(n.Token), err)
@@ -192,37 +206,4 @@ func (b *builder) script(n *settingNode) {
 	default:
 		*script = &command
 	}
-}
-
-func (b *builder) flows(n *flowNode) {
-	ends := make([]Endpoint, len(n.Endpoints))
-	for i, e := range n.Endpoints {
-		ends[i] = Endpoint{b.at(e.Component), b.byName[e.Component.Value], e.Port.Value}
-		if ends[i].Component == nil && len(b.faults) < mostSuggestions {
-			b.faults.Addf(ends[i].Pos, "no component is named %s", e.Component.Value).Hint =
-				diag.Suggest(e.Component.Value, slices.Sorted(maps.Keys(b.byName)))
-		}
-	}
-	for i := range len(ends) - 1 {
-		from, to := ends[i], ends[i+1]
-		if i > 0 && isInput(from.Port) {
-			from.Port = ""
-		}
-		if i+2 < len(ends) && !isInput(to.Port) {
-			to.Port = ""
-		}
-		if from.Component != nil && to.Component != nil && to.Component.Phase < from.Component.Phase {
-			b.faults.Addf(to.Pos, "this flow leads back from %s to an earlier phase", from.Component.Name).Hint =
-				"a component belongs to the phase in which it is declared"
-		}
-		b.graph.Flows = append(b.graph.Flows, &Flow{from, to})
-	}
-}
-
-// mostSuggestions bounds the faults that get a search for a near name.
-const mostSuggestions = 50
-
-// isInput tells which side a port is on, when it is named in the middle of a chain.
-func isInput(port string) bool {
-	return slices.Contains([]string{"in", "before", "after", "split"}, strings.TrimRight(port, "0123456789"))
 }

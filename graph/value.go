@@ -24,9 +24,13 @@ func (p *Params) value(src *diag.Source, n *valueNode, in context) (v components
 	case codeToken:
 		v, err = p.text(cut(src, from+1, to-1), components.Code, inCode, in)
 	case keyToken:
-		v, err = p.text(cut(src, from, to), components.KeyList, inCode, in)
+		v, err = p.text(cut(src, from, to), components.KeyList, inKey, in)
 	case bareToken:
 		v, err = p.bare(cut(src, from, to), in)
+		// An argument keeps its place: its faults are shown there, and its path starts there.
+		if in.use.defines(parseReference(n.Token.Value).name) && v.Pos.Source != nil {
+			return v, err
+		}
 	default:
 		v, err = p.list(src, n.Items, in)
 	}

@@ -79,8 +79,10 @@ func (w weir) check(path string, opts graph.Options, allUsed bool) error {
 	params := graph.NewParams(opts)
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".graph", ".pset":
-		_, err := w.plan(path, opts, allUsed)
-		return err
+		if _, err := w.plan(path, opts, allUsed); !errors.Is(err, graph.ErrOnlySubgraphs) {
+			return err
+		}
+		return nil
 	case ".dml", ".xfr":
 		return checkCode(params, path)
 	case ".cpy", ".cbl", ".cob", ".schema":

@@ -19,6 +19,8 @@ type Source struct {
 	Dir     string
 	Parent  *Source
 	Anchors []Anchor // by ascending Offset
+	// Note, if it is not nil, says how the text came to be compiled. It is shown with the faults in the text.
+	Note func() string
 }
 
 // Anchor ties the text from Offset up to the next anchor to the parent's text.
@@ -94,6 +96,11 @@ func (d *Diagnostic) Error() string {
 	}
 	if d.Hint != "" {
 		text += "\n  " + d.Hint
+	}
+	for src := d.Pos.Source; src != nil; src = src.Parent {
+		if src.Note != nil {
+			return text + "\n  " + src.Note()
+		}
 	}
 	return text
 }

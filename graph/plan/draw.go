@@ -44,7 +44,7 @@ func (b *builder) draw() []*Node {
 			b.checkConnected(n)
 		}
 	}
-	if len(b.drawn) == 0 {
+	if len(b.drawn) == 0 && len(b.Graph.Omitted) == 0 {
 		b.faults.Addf(diag.Pos{Source: b.Graph.Source}, "the graph has no components")
 	}
 	return b.drawn
@@ -65,7 +65,7 @@ func (b *builder) newNode(kind, name string, pos diag.Pos, phase int, given []co
 }
 
 func (b *builder) suggestKind(kind string) string {
-	var kinds []string
+	kinds := slices.Clone(b.Graph.Subgraphs)
 	for _, d := range b.catalog {
 		if slices.Contains(d.Aliases, kind) {
 			return fmt.Sprintf("%s does that job", d.Kind)

@@ -12,6 +12,12 @@ import (
 // run, and what was inserted and why. With bytecode it adds the compiled code.
 func (p *Plan) Explain(bytecode bool) string {
 	var text strings.Builder
+	if len(p.Graph.Omitted) > 0 {
+		text.WriteString("switched off\n")
+	}
+	for _, o := range p.Graph.Omitted {
+		fmt.Fprintf(&text, "    %-40s  %s\n", o.Kind+" "+o.Name, o.Why)
+	}
 	for number, phase := range p.Phases {
 		ending := "no commit"
 		if phase.Checkpoint {
