@@ -1,4 +1,4 @@
-// Package app is the weir command. A program that adds components of its own calls Main with them.
+// Package app is the weir command. A program that adds components or functions of its own calls Main with them.
 package app
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weir/weir/cmd/internal/datacmd"
 	"github.com/weir/weir/cmd/internal/jobcmd"
 	"github.com/weir/weir/cmd/internal/mfscmd"
 	"github.com/weir/weir/components"
@@ -26,14 +27,18 @@ const (
 )
 
 // Main runs a command line and returns its exit status.
-func Main(args []string, extra ...*components.Descriptor) (status int) {
+func Main(args []string, extensions ...Extension) (status int) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			fmt.Fprintf(os.Stderr, "weir: internal fault: %v\n%s", fault, debug.Stack())
 			status = internalFault
 		}
 	}()
-	app := newApp(append(catalog.All(), extra...))
+	kinds, err := extend(catalog.All(), extensions)
+	if err != nil {
+		return report(cli.Exit(err, nothingRan))
+	}
+	app := newApp(kinds)
 	if name := filepath.Base(args[0]); isLinked(name) && app.Command(name) != nil {
 		args = slices.Concat([]string{"weir", name}, args[1:])
 	}
@@ -49,6 +54,7 @@ func newApp(catalog []*components.Descriptor) *cli.App {
 		Commands: slices.Concat(
 			[]*cli.Command{initCommand(), w.runCommand(), w.checkCommand(), w.explainCommand(), linkCommand(), w.helpCommand()},
 			jobcmd.Commands(), mfscmd.Commands(),
+			datacmd.Commands(catalog, applyDebugSettings),
 		),
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {}, // Main reports errors

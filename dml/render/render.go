@@ -53,6 +53,18 @@ func Text(dst []byte, c *batch.Column, row int32) []byte {
 	return appendNumber(dst, c, row)
 }
 
+// Bare is Text, but appends a string or date as it is, with no quotes or escapes.
+func Bare(dst []byte, c *batch.Column, row int32) []byte {
+	switch kind := c.Type.Kind; {
+	case c.Mark(row) != batch.Present:
+	case c.IsText():
+		return append(dst, c.Strs[row]...)
+	case kind == dml.Date || kind == dml.Datetime:
+		return appendDate(dst, c, row)
+	}
+	return Text(dst, c, row)
+}
+
 // JSON appends a value as JSON: exact numbers, objects for records, dates in
 // their own pattern, and void as hexadecimal. Reals that JSON lacks, such as
 // NaN, and values that failed their deferred check become strings. Absent
