@@ -151,12 +151,18 @@ func (d *drawing) endOf(n *endpointNode) end {
 	return end{n.Component, d.byName[n.Component.Value], n.Port.Value}
 }
 
+// inputNames are those that components give their inputs, less any number.
+var inputNames = []string{"in", "before", "after", "changes", "control", "dimension", "key", "second", "split"}
+
 // isInput tells which side a port is on, when it is named in the middle of a chain.
 func (e end) isInput() bool {
 	if e.member != nil && e.member.subgraph != nil {
 		return hasPort(e.member.subgraph.inputs, e.port)
 	}
-	return slices.Contains([]string{"in", "before", "after", "split"}, strings.TrimRight(e.port, "0123456789"))
+	if e.member != nil && e.port == "first" {
+		return e.member.Kind.Value == "compare_records" // elsewhere it is an output
+	}
+	return slices.Contains(inputNames, strings.TrimRight(e.port, "0123456789"))
 }
 
 // checkEnd checks the end of a flow that should be on the given side of a member, and
