@@ -1,0 +1,23 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weir-cards": main}) }
+
+func TestScripts(t *testing.T) {
+	// Tiny batches on several workers show up state that is wrongly shared.
+	for name, debug := range map[string]string{"default": "", "small": "batch=2,morsel=20,workers=4"} {
+		t.Run(name, func(t *testing.T) {
+			testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+				env.Setenv("AB_WORK_DIR", filepath.Join(env.WorkDir, ".work"))
+				env.Setenv("WEIR_DEBUG", debug)
+				return nil
+			}})
+		})
+	}
+}
