@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/mfs/vfs"
@@ -30,6 +31,13 @@ func Examples() []string {
 		names[i] = entry.Name()
 	}
 	return names
+}
+
+// Summary says what an example does: it is the first line of its graph.
+func Summary(example string) string {
+	text, _ := examples.ReadFile(path.Join("examples", example, "mp", "example.graph"))
+	line, _, _ := strings.Cut(string(text), "\n")
+	return strings.TrimPrefix(line, "// ")
 }
 
 // rootFiles are written only where the user has none of their own.

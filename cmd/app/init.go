@@ -15,19 +15,31 @@ import (
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", ArgsUsage: "DIR", Usage: "Make a sandbox with a working example", Category: "Graphs",
-		Flags: []cli.Flag{&cli.StringFlag{Name: "example", Usage: "which `EXAMPLE`: " + strings.Join(sandbox.Examples(), ", "), Value: sandbox.DefaultExample}},
+		Description: exampleList(),
+		Flags:       []cli.Flag{&cli.StringFlag{Name: "example", Usage: "which `EXAMPLE` to start from", Value: sandbox.DefaultExample}},
 		Action: func(c *cli.Context) error {
 			if c.NArg() != 1 {
-				return usage(c)
+				return cli.Exit("usage: weir init [--example EXAMPLE] DIR\n"+exampleList(), nothingRan)
 			}
 			dir := c.Args().First()
 			if err := sandbox.Init(dir, c.String("example")); err != nil {
 				return cli.Exit(err, nothingRan)
 			}
 			fmt.Fprintf(c.App.ErrWriter, "Made the sandbox %s. Run its example with:\n  weir run %s\n", dir, filepath.Join(dir, "mp", "example.graph"))
+			if !c.IsSet("example") {
+				fmt.Fprintf(c.App.ErrWriter, "\n%s\n", exampleList())
+			}
 			return nil
 		},
 	}
+}
+
+func exampleList() string {
+	list := "With --example, a sandbox can start from any of these:"
+	for _, name := range sandbox.Examples() {
+		list += fmt.Sprintf("\n  %-16s%s", name, sandbox.Summary(name))
+	}
+	return list
 }
 
 // isLinked reports whether a command is one that `weir link` gives a name of its own.
