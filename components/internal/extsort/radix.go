@@ -7,35 +7,73 @@ import (
 	"github.com/weir/weir/dml/batch"
 )
 
-// radix sorts entries by eight bytes of key at a time, most significant first.
-// It moves only those bytes and an index, and skips bytes that all keys share.
+// radix sorts a buffer of entries by eight bytes of key at a time, most significant
+// first. It moves only those bytes and a position, and skips bytes that all keys share.
 type radix struct {
-	entries      []string
+	data         string
 	items, spare []item
 	counts       []int32 // a stack, with one table for each level in progress
-	order        []int32
+	cells        []string
 }
 
 type item struct {
-	word  uint64
-	index int32
+	word         uint64
+	offset, size uint32
 }
 
-// bytesPerEntry is the working space that sorting takes, the entry's string included.
-const bytesPerEntry = 16 + 2*16 + 2*4
+// bytesPerEntry is the working space that sorting takes.
+const bytesPerEntry = 2 * 16
 
-// sort returns the entries' indexes in key order.
-func (r *radix) sort(entries []string) []int32 {
-	n := len(entries)
-	r.entries, r.items, r.spare, r.order = entries, batch.Sized(r.items, n), batch.Sized(r.spare, n), batch.Sized(r.order, n)
-	for i := range r.items {
-		r.items[i].index = int32(i)
+func (r *radix) entry(it item) string { return r.data[it.offset : it.offset+it.size] }
+
+// entries returns those of some items. They last until the next call.
+func (r *radix) entries(items []item) []string {
+	r.cells = batch.Sized(r.cells, len(items))
+	for i, it := range items {
+		r.cells[i] = r.entry(it)
 	}
-	r.sortFrom(r.items, r.spare, 0)
-	for i := range r.items {
-		r.order[i] = r.items[i].index
+	return r.cells
+}
+
+// sort returns an item for each entry in data, in key order.
+func (r *radix) sort(data string) []item {
+	if data == "" {
+		return nil
 	}
-	return r.order
+	r.data, r.items = data, r.items[:0]
+	first := entry.Key(data)
+	shared, ascending, previous := len(first), true, ""
+	for offset := 0; offset < len(data); {
+		key, size := entry.Key(data[offset:]), entry.Size(data[offset:])
+		if shared > 1 {
+			shared = commonPrefix(first, key, shared)
+		}
+		if ascending {
+			ascending, previous = previous <= key, key
+		}
+		r.items = batch.Sized(r.items, len(r.items)+1)
+		r.items[len(r.items)-1] = item{entry.WordAt(key, 0), uint32(offset), uint32(size)}
+		offset += size
+	}
+	r.spare = batch.Sized(r.spare, len(r.items))
+	switch {
+	case ascending:
+	case shared > 1:
+		r.sortFrom(r.items, r.spare, shared)
+	default:
+		r.sortWords(r.items, r.spare, 0)
+	}
+	return r.items
+}
+
+// commonPrefix returns how many bytes two keys share at their start, up to a limit.
+func commonPrefix(a, b string, limit int) int {
+	for at := 0; at < limit; at += 8 {
+		if differing := entry.WordAt(a, at) ^ entry.WordAt(b, at); differing != 0 {
+			return min(limit, at+bits.LeadingZeros64(differing)/8)
+		}
+	}
+	return limit
 }
 
 // fewItems is the size up to which insertion beats another pass.
@@ -44,25 +82,19 @@ const fewItems = 24
 // sortFrom sorts items whose keys agree before depth.
 func (r *radix) sortFrom(items, spare []item, depth int) {
 	for len(items) > 1 {
-		var differing, first uint64
+		var differing uint64
 		longest := 0
 		for i := range items {
-			key := entry.Key(r.entries[items[i].index])
-			word := entry.WordAt(key, depth)
-			if i == 0 {
-				first = word
-			}
-			items[i].word, differing, longest = word, differing|(word^first), max(longest, len(key))
+			key := entry.Key(r.data[items[i].offset:])
+			items[i].word = entry.WordAt(key, depth)
+			differing, longest = differing|(items[i].word^items[0].word), max(longest, len(key))
 		}
-		// Bytes that all share are skipped, to get more that differ into the word.
-		shared := bits.LeadingZeros64(differing) / 8
-		if shared < 4 || longest <= depth+8 {
-			if differing != 0 {
-				r.sortWords(items, spare, depth)
-			}
+		if differing != 0 {
+			r.sortWords(items, spare, depth)
+		}
+		if depth += 8; differing != 0 || longest <= depth {
 			return
 		}
-		depth += shared
 	}
 }
 

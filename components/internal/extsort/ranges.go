@@ -1,8 +1,9 @@
 package extsort
 
 import (
+	"errors"
+	"math"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/weir/weir/components"
@@ -14,8 +15,21 @@ import (
 // Group returns the length of the part of a key that its group shares.
 type Group func(key string) int
 
-// Take receives a sorted range, which is good until it returns. Last says that its morsel has no more.
+// Take receives a range, which is good until it returns. Last says that its morsel has no more.
 type Take func(w *components.Worker, entries []string, last bool) error
+
+// Batches calls take with the entries in pieces of the job's batch size, and says which is the last.
+func Batches(env *components.Env, entries []string, take func(entries []string, sel []int32, last bool) error) error {
+	for len(entries) > 0 {
+		n := min(len(entries), env.BatchSize)
+		raw.PrefetchCells(entries, batch.All(n))
+		if err := take(entries[:n], batch.All(n), n == len(entries)); err != nil {
+			return err
+		}
+		entries = entries[n:]
+	}
+	return nil
+}
 
 // Sorted ends the input and returns the work that hands out the entries in order.
 //
@@ -51,15 +65,11 @@ func (s *Sorter) Sorted(group Group, take Take) (components.Source, error) {
 		return func(w *components.Worker) error {
 			k := s.workers.Get(w)
 			for i := first; i < end; i++ {
-				order, err := s.load(k, m, i, at)
+				items, err := s.load(k, m, i, at)
+				if err == nil {
+					err = take(w, k.radix.entries(items), i == end-1)
+				}
 				if err != nil {
-					return err
-				}
-				k.sorted = batch.Sized(k.sorted, len(order))
-				for j, index := range order {
-					k.sorted[j] = k.entries[index]
-				}
-				if err := take(w, k.sorted, i == end-1); err != nil {
 					return err
 				}
 				if w.Stopped() {
@@ -84,11 +94,8 @@ type bound struct {
 	inGroup bool
 }
 
-// rangeSize grows with the number of runs, to keep each run's piece worth reading.
-func (s *Sorter) rangeSize(runs int) int {
-	const leastPiece = 24 << 10
-	return min(s.space*3/4, max(rangeSpace, runs*leastPiece))
-}
+// rangeSize leaves a margin, since samples only estimate it.
+func (s *Sorter) rangeSize(runs int) int { return s.spaceAfter(runs) * 2 / 3 }
 
 func (s *Sorter) newMerge(runs []*run, group Group) *merge {
 	m := &merge{runs: runs, sizes: make([][]uint32, len(runs))}
@@ -144,67 +151,64 @@ func sortedSamples(runs []*run) []sample {
 
 // cut finds how much of one run lies in each range.
 func (s *Sorter) cut(k *worker, m *merge, number int) error {
-	r, sizes, current := m.runs[number], make([]uint32, len(m.bounds)+1), 0
+	// Keys are compared only once in so many entries, until one is past the bound.
+	const stride = 12
+	r, sizes := m.runs[number], make([]uint32, len(m.bounds)+1)
 	m.sizes[number] = sizes
+	current, step := 0, stride
 	for done, window := int64(0), int64(128<<10); done < r.size; {
 		k.buffer = batch.Sized(k.buffer, int(min(window, r.size-done)))
-		data, err := s.read(r, done, k.buffer)
-		if err != nil {
+		data := raw.String(k.buffer)
+		if r.data != nil {
+			data = raw.String(r.data[done:])
+		} else if err := s.file.Read(k.buffer, r.offset+done); err != nil {
 			return err
 		}
-		var rest string
-		if k.entries, rest = entry.Split(k.entries[:0], data); len(k.entries) == 0 {
-			window = int64(entry.Size(data))
-		}
-		done += int64(len(data) - len(rest))
-		for entries := k.entries; len(entries) > 0; current++ {
-			n := len(entries)
-			if current < len(m.bounds) {
-				n = sort.Search(n, func(i int) bool { return entry.Key(entries[i]) >= m.bounds[current].key })
+		window = max(window, int64(entry.Size(data)))
+		for {
+			last, end := 0, 0
+			for n := 0; n < step && end+entry.HeaderSize <= len(data) && end+entry.Size(data[end:]) <= len(data); n++ {
+				last, end = end, end+entry.Size(data[end:])
 			}
-			for _, e := range entries[:n] {
-				sizes[current] += uint32(len(e))
-			}
-			if entries = entries[n:]; len(entries) == 0 {
+			if end == 0 {
 				break
+			}
+			switch {
+			case current == len(m.bounds) || entry.Key(data[last:]) < m.bounds[current].key:
+				sizes[current], done, data = sizes[current]+uint32(end), done+int64(end), data[end:]
+			case step > 1:
+				step = 1
+			default:
+				current, step = current+1, stride
 			}
 		}
 	}
 	return nil
 }
 
-// read returns len(buffer) bytes of a run, and uses the buffer only if they are on disk.
-func (s *Sorter) read(r *run, offset int64, buffer []byte) (string, error) {
-	if r.data != nil {
-		return raw.String(r.data[offset:][:len(buffer)]), nil
-	}
-	return raw.String(buffer), s.file.Read(buffer, r.offset+offset)
-}
-
-// load gathers a range into k.entries and returns their order. It moves each run's offset on.
-func (s *Sorter) load(k *worker, m *merge, number int, offsets []int64) ([]int32, error) {
-	total, pieces := 0, 0
+// load gathers a range and sorts it. It moves each run's offset on.
+func (s *Sorter) load(k *worker, m *merge, number int, offsets []int64) ([]item, error) {
+	total := 0
 	for i := range m.runs {
 		total += int(m.sizes[i][number])
 	}
-	k.buffer, k.entries = batch.Sized(k.buffer, total), k.entries[:0]
+	if total > math.MaxInt32 {
+		return nil, errors.New("the records are too large to sort")
+	}
+	k.buffer = batch.Sized(k.buffer, total)
 	free := k.buffer
 	for i, r := range m.runs {
-		size := m.sizes[i][number]
-		if size == 0 {
-			continue
+		piece := free[:m.sizes[i][number]]
+		if r.data != nil {
+			copy(piece, r.data[offsets[i]:])
+		} else if len(piece) > 0 {
+			if err := s.file.Read(piece, r.offset+offsets[i]); err != nil {
+				return nil, err
+			}
 		}
-		data, err := s.read(r, offsets[i], free[:size])
-		if err != nil {
-			return nil, err
-		}
-		k.entries, _ = entry.Split(k.entries, data)
-		free, offsets[i], pieces = free[size:], offsets[i]+int64(size), pieces+1
+		free, offsets[i] = free[len(piece):], offsets[i]+int64(len(piece))
 	}
-	if pieces <= 1 {
-		return batch.All(len(k.entries)), nil
-	}
-	return k.radix.sort(k.entries), nil
+	return k.radix.sort(raw.String(k.buffer)), nil
 }
 
 // compact merges runs on disk until the table of their cuts fits in memory.
@@ -231,11 +235,8 @@ func (s *Sorter) compact() error {
 		if err != nil {
 			return err
 		}
-		for _, r := range s.runs {
-			raw.Free(r.data)
-		}
-		s.env.Memory.Release(s.reserved)
-		s.runs, s.reserved = merged, 0
+		s.freeRuns()
+		s.runs = merged
 	}
 }
 
@@ -251,9 +252,9 @@ func (s *Sorter) mergeRuns(w *components.Worker, runs []*run) (*run, error) {
 	merged.offset = s.file.Claim(merged.size)
 	end, offsets := merged.offset, make([]int64, len(runs))
 	for i := 0; i <= len(m.bounds); i++ {
-		order, err := s.load(k, m, i, offsets)
+		items, err := s.load(k, m, i, offsets)
 		if err == nil {
-			end, err = s.write(k, order, end)
+			end, err = s.write(k, items, end)
 		}
 		if err == nil && w.Stopped() {
 			err = components.ErrStopped

@@ -7,6 +7,7 @@
 package extsort
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,8 @@ type Sorter struct {
 
 	mu       sync.Mutex
 	runs     []*run
+	blocks   [][]byte // the memory that runs lie in
+	free     []byte
 	reserved int64
 	claimed  int64
 }
@@ -47,22 +50,22 @@ type sample struct {
 }
 
 type worker struct {
-	framer  entry.Framer
-	buffer  []byte // entries not yet in a run; later, a range read from disk
-	rows    int
-	entries []string
-	sorted  []string
-	sizes   []int32
-	radix   radix
-	out     []byte
+	framer entry.Framer
+	buffer []byte // entries not yet in a run; later, a range
+	rows   int
+	// space is the most that the buffer and its sorting may take.
+	space int
+	radix radix
+	out   []byte
 }
 
 const (
-	leastSpace   = 4 << 10
-	largestSpace = 24 << 20
-	// rangeSpace is the size of range that sorts fastest; larger ones leave the cache.
-	rangeSpace      = 3 << 20
+	leastSpace, largestSpace = 4 << 10, 64 << 20
+	// cachedSpace is the size of run or range that sorts fastest; larger ones leave the cache.
+	cachedSpace     = 4 << 20
 	samplesPerRange = 24
+	// rowsAtOnce is how many entries are fetched from all over a buffer before they are copied.
+	rowsAtOnce = 256
 )
 
 // New returns an empty sorter. MaxCore bounds the runs kept in memory, if it is not 0.
@@ -78,9 +81,16 @@ func New(env *components.Env, maxCore int64) *Sorter {
 		defer s.mu.Unlock()
 		s.claimed += int64(s.space)
 		env.Memory.Claim(int64(s.space))
-		return &worker{}
+		return &worker{space: s.spaceAfter(len(s.runs))}
 	})
 	return s
+}
+
+// spaceAfter returns the size of the next run, or of a range. It doubles each
+// time the runs do, to keep each run's piece of a range worth fetching.
+func (s *Sorter) spaceAfter(runs int) int {
+	const manyRuns = 256
+	return min(s.space, cachedSpace<<min(bits.Len(uint(runs/manyRuns)), 8))
 }
 
 // Add takes an entry for each selected row of n.
@@ -93,23 +103,23 @@ func (s *Sorter) Add(w *components.Worker, n int, sel []int32, key, payload []ra
 
 // AddEntries takes entries that are framed already.
 func (s *Sorter) AddEntries(w *components.Worker, data string) error {
-	k := s.workers.Get(w)
-	k.entries, _ = entry.Split(k.entries[:0], data)
+	k, rows := s.workers.Get(w), 0
+	for rest := data; rest != ""; rest = rest[entry.Size(rest):] {
+		rows++
+	}
 	k.buffer = append(k.buffer, data...)
-	return s.added(k, len(data), len(k.entries))
+	return s.added(k, len(data), rows)
 }
 
 func (s *Sorter) added(k *worker, size, rows int) error {
 	k.rows += rows
 	used := len(k.buffer) + k.rows*bytesPerEntry
-	if used+size+rows*bytesPerEntry > s.space {
+	if used+size+rows*bytesPerEntry > k.space {
 		return s.endRun(k)
 	}
 	// Input that is plainly not small gets its full room at once, not by doubling.
-	if used > s.space/32 && cap(k.entries) < 2*k.rows {
-		scale := float64(s.space) / float64(used) * 1.05
-		k.buffer = append(raw.Make[byte](0, int(float64(len(k.buffer))*scale)), k.buffer...)
-		k.entries = raw.Make[string](0, max(2*k.rows, int(float64(k.rows)*scale)))
+	if room := k.space / 8 * 7 / (used / len(k.buffer)); used > k.space/16 && cap(k.buffer) < room*3/4 {
+		k.buffer = append(raw.Make[byte](0, room), k.buffer...)
 	}
 	return nil
 }
@@ -119,65 +129,78 @@ func (s *Sorter) endRun(k *worker) error {
 	if k.rows == 0 {
 		return nil
 	}
-	k.entries, _ = entry.Split(k.entries[:0], raw.String(k.buffer))
-	order := k.radix.sort(k.entries)
+	items := k.radix.sort(raw.String(k.buffer))
 	r := &run{size: int64(len(k.buffer))}
-
 	s.mu.Lock()
 	number := len(s.runs)
 	s.runs = append(s.runs, r)
-	inMemory := (s.maxCore == 0 || s.reserved+r.size <= s.maxCore) && s.env.Memory.Reserve(r.size)
-	if inMemory {
-		s.reserved += r.size
-	}
+	room, err := s.room(len(k.buffer))
 	s.mu.Unlock()
 
-	r.samples = s.sample(k, order, number)
-	k.buffer, k.rows = k.buffer[:0], 0
-	if !inMemory {
+	r.samples = k.sample(items, number)
+	k.buffer, k.rows, k.space = k.buffer[:0], 0, s.spaceAfter(number)
+	if room == nil && err == nil {
 		r.offset = s.file.Claim(r.size)
-		_, err := s.write(k, order, r.offset)
-		return err
-	}
-	const slack = 512 // so that Join has no cause to move the run
-	block, err := raw.Alloc(int(r.size) + slack)
-	if err == nil {
-		r.data = k.gather(block[:0], order)
+		_, err = s.write(k, items, r.offset)
+	} else if err == nil {
+		r.data = k.gather(room, items)
 	}
 	return err
 }
 
-// gather appends some of the worker's entries, in the given order.
-func (k *worker) gather(dst []byte, order []int32) []byte {
-	const rowsAtOnce = 256
-	for rows := range slices.Chunk(order, rowsAtOnce) {
-		k.sorted = k.sorted[:0]
-		for _, i := range rows {
-			k.sorted = append(k.sorted, k.entries[i])
+// room returns an empty slice that a run fits in, or nil if it must go to disk.
+func (s *Sorter) room(size int) ([]byte, error) {
+	// The slack gives raw.Join no cause to move the run.
+	const slack, hugePage, largestBlock = 512, 2 << 20, 32 << 20
+	if size += slack; len(s.free) < size {
+		block := int64(size)
+		if block >= hugePage/2 {
+			block = (max(block, min(s.reserved, largestBlock, s.env.Share/4)) + hugePage - 1) / hugePage * hugePage
 		}
-		raw.PrefetchCells(k.sorted, batch.All(len(rows)))
-		dst = raw.Join(dst, []raw.Piece{{Cells: k.sorted}}, batch.All(len(rows)), nil)
+		if s.maxCore > 0 && s.reserved+block > s.maxCore || !s.env.Memory.Reserve(block) {
+			return nil, nil
+		}
+		var err error
+		s.reserved += block
+		if s.free, err = raw.Alloc(int(block)); err != nil {
+			return nil, err
+		}
+		s.blocks = append(s.blocks, s.free)
+	}
+	room := s.free[:0:size]
+	s.free = s.free[size:]
+	return room, nil
+}
+
+// freeRuns gives back the memory of all the runs.
+func (s *Sorter) freeRuns() {
+	for _, block := range s.blocks {
+		raw.Free(block)
+	}
+	s.env.Memory.Release(s.reserved)
+	s.runs, s.blocks, s.free, s.reserved = nil, nil, nil, 0
+}
+
+// gather appends the entries of some items.
+func (k *worker) gather(dst []byte, items []item) []byte {
+	for some := range slices.Chunk(items, rowsAtOnce) {
+		entries, all := k.radix.entries(some), batch.All(len(some))
+		raw.PrefetchCells(entries, all)
+		dst = raw.Join(dst, []raw.Piece{{Cells: entries}}, all, nil)
 	}
 	return dst
 }
 
 // sample picks evenly spaced keys. Each run starts at a different point, or
 // runs of like data would all give nearly the same ones.
-func (s *Sorter) sample(k *worker, order []int32, number int) []sample {
-	gap := max(1, min(s.space, 4*rangeSpace)/samplesPerRange)
-	var samples []sample
+func (k *worker) sample(items []item, number int) []sample {
+	gap := k.space / samplesPerRange
+	samples := make([]sample, 0, samplesPerRange+2)
 	weight, due := 0, 1+number*7919%gap
-	total := len(k.buffer) + len(order)*bytesPerEntry
-	// The sizes are read in sorted order, so at random; by themselves they fit in the cache.
-	k.sizes = batch.Sized(k.sizes, len(order))
-	for i, e := range k.entries {
-		k.sizes[i] = int32(len(e))
-	}
-	for _, i := range order {
-		size := int(k.sizes[i]) + bytesPerEntry
-		weight, due, total = weight+size, due-size, total-size
-		if due <= 0 || total == 0 {
-			samples = append(samples, sample{strings.Clone(entry.Key(k.entries[i])), weight})
+	for i, it := range items {
+		size := int(it.size) + bytesPerEntry
+		if weight, due = weight+size, due-size; due <= 0 || i == len(items)-1 {
+			samples = append(samples, sample{strings.Clone(entry.Key(k.radix.entry(it))), weight})
 			weight, due = 0, gap
 		}
 	}
@@ -185,38 +208,24 @@ func (s *Sorter) sample(k *worker, order []int32, number int) []sample {
 }
 
 // write puts entries in the file, a little at a time, and returns the offset after them.
-func (s *Sorter) write(k *worker, order []int32, offset int64) (int64, error) {
-	const rowsAtOnce = 2048
-	for len(order) > 0 {
-		n := min(len(order), rowsAtOnce)
-		k.out = k.gather(k.out[:0], order[:n])
+func (s *Sorter) write(k *worker, items []item, offset int64) (int64, error) {
+	const writeSize = 256 << 10
+	for len(items) > 0 {
+		for k.out = k.out[:0]; len(items) > 0 && len(k.out) < writeSize; items = items[min(len(items), rowsAtOnce):] {
+			k.out = k.gather(k.out, items[:min(len(items), rowsAtOnce)])
+		}
 		if err := s.file.Write(k.out, offset); err != nil {
 			return 0, err
 		}
-		offset, order = offset+int64(len(k.out)), order[n:]
+		offset += int64(len(k.out))
 	}
 	return offset, nil
 }
 
-// Batches calls take with the entries in pieces of the job's batch size.
-func Batches(env *components.Env, entries []string, take func(entries []string, sel []int32, last bool) error) error {
-	for len(entries) > 0 {
-		n := min(len(entries), env.BatchSize)
-		raw.PrefetchCells(entries, batch.All(n))
-		if err := take(entries[:n], batch.All(n), n == len(entries)); err != nil {
-			return err
-		}
-		entries = entries[n:]
-	}
-	return nil
-}
-
 // Close frees the sorter's memory and file.
 func (s *Sorter) Close() error {
-	for _, r := range s.runs {
-		raw.Free(r.data)
-	}
-	s.env.Memory.Release(s.reserved + s.claimed)
-	s.runs, s.reserved, s.claimed, s.workers = nil, 0, 0, nil
+	s.freeRuns()
+	s.env.Memory.Release(s.claimed)
+	s.claimed, s.workers = 0, nil
 	return s.file.Close()
 }
