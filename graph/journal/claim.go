@@ -3,10 +3,12 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/mfs"
@@ -27,7 +29,7 @@ func (j *Journal) claim(target string) error {
 	if err := j.write(record{Kind: kindClaim, Targets: []name{name(target)}}); err != nil {
 		return err
 	}
-	lock, err := lockSoon(j.fs, lockPath(target), 0o666)
+	lock, err := j.lockTarget(target)
 	var refusal *fs.PathError
 	switch {
 	case errors.Is(err, vfs.ErrLocked):
@@ -56,19 +58,57 @@ func (j *Journal) claim(target string) error {
 	return j.remove(mfs.BusyMark(busy.Path))
 }
 
+// mostOpenLocks is how many locks take a descriptor each. A further lock file
+// is a hard link to one that is held, so that a job can write thousands of files.
+const mostOpenLocks = 64
+
+// openLock is a lock file that this run has open.
+type openLock struct {
+	path string
+	info fs.FileInfo
+}
+
+// sharedLock is held through another name of the same file.
+type sharedLock struct{}
+
+func (sharedLock) Close() error { return nil }
+
+func (j *Journal) lockTarget(target string) (io.Closer, error) {
+	path := lockPath(target)
+	if n := len(j.openLocks); j.sharesLock(path) || n >= mostOpenLocks && j.fs.Link(j.openLocks[n-1].path, path) == nil {
+		return sharedLock{}, nil
+	}
+	lock, err := lockSoon(j.fs, path, 0o666)
+	if info, statErr := j.fs.Stat(path); err == nil && statErr == nil {
+		j.openLocks = append(j.openLocks, openLock{path, info})
+	}
+	return lock, err
+}
+
+// sharesLock reports whether a lock file is a link, which a crashed run left, to one that this run holds.
+func (j *Journal) sharesLock(path string) bool {
+	info, err := j.fs.Stat(path)
+	return err == nil && slices.ContainsFunc(j.openLocks, func(l openLock) bool { return os.SameFile(l.info, info) })
+}
+
 // dropClaims removes this run's locks, and those that a crashed run of the job left.
 func (j *Journal) dropClaims() (err error) {
+	// This run's own are let go last, since one may stand behind many names.
+	var own []io.Closer
 	for _, target := range j.claimed {
-		lock := j.claims[target]
-		if lock == nil {
-			if lock, _ = j.fs.Lock(lockPath(target), 0); lock == nil {
-				continue // gone, or another job's by now
-			}
+		if lock := j.claims[target]; lock != nil {
+			delete(j.claims, target)
+			own, err = append(own, lock), errors.Join(err, j.remove(lockPath(target)))
+		} else if j.sharesLock(lockPath(target)) {
+			err = errors.Join(err, j.remove(lockPath(target)))
+		} else if lock, _ = j.fs.Lock(lockPath(target), 0); lock != nil { // else it is gone, or another job's by now
+			err = errors.Join(err, j.remove(lockPath(target)), lock.Close())
 		}
-		delete(j.claims, target)
-		err = errors.Join(err, j.remove(lockPath(target)), lock.Close())
 	}
-	j.claimed = nil
+	for _, lock := range own {
+		err = errors.Join(err, lock.Close())
+	}
+	j.claimed, j.openLocks = nil, nil
 	return err
 }
 

@@ -45,12 +45,13 @@ type Journal struct {
 	broken error
 	state
 
-	mu      sync.Mutex
-	phase   int
-	outputs []*output
-	files   map[string]*stagedFile // by target
-	handles []vfs.File
-	claims  map[string]io.Closer // by target
+	mu        sync.Mutex
+	phase     int
+	outputs   []*output
+	files     map[string]*stagedFile // by target
+	handles   []vfs.File
+	claims    map[string]io.Closer // by target
+	openLocks []openLock
 	// unsynced holds the folders whose names have changed since their last sync.
 	unsynced    map[string]bool
 	hasStateDir bool

@@ -79,6 +79,10 @@ func (j *Journal) Create(loc mfs.Location, mode mfs.Mode) ([]vfs.File, error) {
 	}
 	files := make([]vfs.File, len(out.Partitions))
 	for i, target := range out.Partitions {
+		// The planner cannot see this clash where a file's name comes from the data.
+		if f := j.files[target]; f != nil && len(f.pieces) > 0 && f.pieces[len(f.pieces)-1].phase == j.phase && replaces {
+			return nil, fmt.Errorf("%s is written twice in one phase", loc.URL)
+		}
 		path, err := j.addPiece(target, replaces)
 		if err != nil {
 			return nil, err
