@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
-	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/xfr"
 )
 
@@ -32,8 +31,7 @@ func (b *Binding) PackageWith(setting string, env xfr.Env) *xfr.Package {
 
 // Generated loads a transform that the component wrote itself. Its faults are reported at the component.
 func (b *Binding) Generated(text string) *xfr.Package {
-	src := &diag.Source{Text: text, Parent: b.Pos.Source, Anchors: []diag.Anchor{{ParentOffset: b.Pos.Offset, Substituted: true}}}
-	p, err := xfr.Load(src, xfr.Env{Lookup: b.Lookup})
+	p, err := xfr.Load(b.generated(text), xfr.Env{Lookup: b.Lookup})
 	b.Faults.Add(b.Pos, err)
 	return p
 }
@@ -112,7 +110,7 @@ func (in Flow) Through(f *xfr.Function, param int) Flow {
 		}
 	}
 	to := func(field int) int { return moved[field] - 1 }
-	out := Flow{Type: f.Result, Order: in.Order.Moved(f.Result, to), Depth: in.Depth, Bytes: in.Bytes}
+	out := Flow{Type: f.Result, Order: in.Order.Moved(f.Result, to), Depth: in.Depth, Copied: in.Copied, Bytes: in.Bytes}
 	if whole := in.Whole.Moved(f.Result, to); whole != nil && len(whole.Parts) == len(in.Whole.Parts) {
 		out.Whole = whole
 	}
@@ -199,10 +197,15 @@ type Choice struct{ Yes, No []int32 }
 
 // Choose runs a condition. A row for which it is NULL fails. A nil runner says yes to all.
 func (r *Runner) Choose(w *Worker, failures *Failures, b *batch.Batch, into *Choice) (yes []int32, err error) {
+	return r.ChooseAmong(w, failures, into, b)
+}
+
+// ChooseAmong is Choose for a condition with several arguments. The first says which rows count.
+func (r *Runner) ChooseAmong(w *Worker, failures *Failures, into *Choice, args ...*batch.Batch) (yes []int32, err error) {
 	if r == nil {
-		return b.Sel, nil
+		return args[0].Sel, nil
 	}
-	verdict, err := r.Apply(w, failures, b.Sel, b)
+	verdict, err := r.Apply(w, failures, args[0].Sel, args...)
 	if err != nil {
 		return nil, err
 	}

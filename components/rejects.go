@@ -111,6 +111,9 @@ func NewRejects(env *Env, threshold Threshold, hooks *Hooks) *Rejects {
 	return &Rejects{env: env, threshold: threshold, turn: env.NewTurn(), hooks: hooks.start(env)}
 }
 
+// HasHooks reports whether the transform has error or log hooks.
+func (r *Rejects) HasHooks() bool { return r.hooks != nil }
+
 // Sieve is called once for each input batch, with its failures in row order.
 func (r *Rejects) Sieve(w *Worker, b *batch.Batch, failures []batch.Failure) error {
 	return r.SieveAll(w, []*batch.Batch{b}, failures)

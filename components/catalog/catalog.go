@@ -5,8 +5,10 @@ import (
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/combine"
 	"github.com/weir/weir/components/file"
+	"github.com/weir/weir/components/glue"
 	"github.com/weir/weir/components/group"
 	"github.com/weir/weir/components/order"
+	"github.com/weir/weir/components/reshape"
 	"github.com/weir/weir/components/route"
 	"github.com/weir/weir/components/transform"
 	"github.com/weir/weir/components/warehouse"
@@ -28,6 +30,18 @@ func Families() []Family {
 		{"transform", "Transforming records", []*components.Descriptor{
 			transform.FilterByExpression,
 			transform.Reformat,
+			transform.Switch,
+			transform.Modify,
+			transform.RedefineFormat,
+			transform.ValidateRecords,
+		}},
+		{"reshape", "Reshaping", []*components.Descriptor{
+			reshape.Normalize,
+			reshape.Denormalize,
+			reshape.Pivot,
+			reshape.VerticalPivot,
+			reshape.Fuse,
+			reshape.KeyChange,
 		}},
 		{"order", "Sorting", []*components.Descriptor{
 			order.Sort,
@@ -42,7 +56,10 @@ func Families() []Family {
 		}},
 		{"combine", "Joins and lookups", []*components.Descriptor{
 			combine.Join,
+			combine.MergeUpdates,
 			combine.LookupFile(file.Input),
+			combine.Lookup,
+			combine.WriteLookup,
 		}},
 		{"warehouse", "Warehouse", []*components.Descriptor{
 			warehouse.ChangeCapture,
@@ -58,10 +75,31 @@ func Families() []Family {
 		{"route", "Partitions and routing", []*components.Descriptor{
 			route.PartitionByKey,
 			route.PartitionByRoundRobin,
+			route.PartitionByExpression,
+			route.PartitionByRange,
+			route.FindSplitters,
+			route.PartitionByPercentage,
+			route.PartitionWithLoadBalance,
+			route.PartitionAtRandom,
+			route.Broadcast,
 			route.Gather,
+			route.Concatenate,
+			route.Interleave,
 			route.Replicate,
 			route.LeadingRecords,
 			route.Trash,
+		}},
+		{"glue", "Test data, programs and many files", []*components.Descriptor{
+			glue.GenerateRecords,
+			glue.CreateData,
+			glue.Head,
+			glue.Tail,
+			glue.Sample,
+			glue.Peek,
+			glue.RunProgram(file.Input, file.Output),
+			glue.ReadMultipleFiles(file.Input),
+			glue.WriteMultipleFiles,
+			glue.GatherLogs(file.Output),
 		}},
 	}
 }

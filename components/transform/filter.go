@@ -13,6 +13,7 @@ var FilterByExpression = &components.Descriptor{
 	Aliases: []string{"filter", "select_transform"},
 	Summary: "Passes the records for which an expression is true.",
 	Help:    "A record for which the expression is NULL, or fails, is a reject.",
+	Example: filterByExpressionExample,
 	Settings: []components.Setting{
 		{Name: "select_expr", Help: "The condition, which names fields directly."},
 		{Name: "transform", Help: "Functions and globals for the condition. Without select_expr, its function `select(in)` decides."},

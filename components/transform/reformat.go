@@ -13,11 +13,14 @@ import (
 // Reformat makes new records from each input record.
 var Reformat = &components.Descriptor{
 	Kind:    "reformat",
-	Aliases: []string{"transformer", "reformat_transform"},
+	Aliases: []string{"transformer", "reformat_transform", "column_import", "column_export", "column_generator", "make_subrecord", "split_subrecord", "make_vector", "split_vector"},
 	Summary: "Makes an output record from each input record, on one port or several.",
 	Help: "With no transform, fields are copied by name. With several outputs, every record goes to each unless output_index or " +
 		"output_indexes chooses. Outputs that share globals keep their functions, named `reformat0`, `reformat1` and so on, in the one " +
-		"`transform`, which may also hold `select`, `output_index` and `output_indexes`. A record that fails for one output goes to none.",
+		"`transform`, which may also hold `select`, `output_index` and `output_indexes`. A record that fails for one output goes to none. " +
+		"The rule `out.* :: in.*;` passes on whatever fields the input has. Rules also do the work of DataStage's restructuring stages: " +
+		"`reinterpret_as` turns a field's bytes into a subrecord and back, `out.* :: in.sub.*;` flattens one, and `[vector in.a, in.b]` makes a vector.",
+	Example: reformatExample,
 	Settings: []components.Setting{
 		{Name: "transform", Help: "`out :: reformat(in)`."},
 		{Name: "format", Help: "The output's format. By default, the one declared downstream, else inferred from the rules."},
