@@ -4,6 +4,9 @@ import "cmp"
 
 // Cmp returns -1, 0 or 1 as d is less than, equal to or greater than e.
 func (d Decimal) Cmp(e Decimal) int {
+	if d.exponent == e.exponent {
+		return d.signed().sub(e.signed()).sign()
+	}
 	if d.negative != e.negative || d.IsZero() || e.IsZero() {
 		return cmp.Compare(d.Sign(), e.Sign())
 	}
@@ -15,11 +18,15 @@ func (d Decimal) Cmp(e Decimal) int {
 	if gap > MaxDigits {
 		return order
 	}
-	return order * d.magnitude().shiftUp(gap).cmp(e.magnitude())
+	return order * d.magnitude().shiftUp(gap).sub(e.magnitude()).sign()
 }
 
 // Add returns d + e.
 func (d Decimal) Add(e Decimal) (Decimal, error) {
+	if d.exponent == e.exponent {
+		negative, m := d.signed().add(e.signed()).split()
+		return result(negative, m, int(d.exponent))
+	}
 	if d.exponent < e.exponent {
 		d, e = e, d
 	}
@@ -35,7 +42,7 @@ func (d Decimal) Add(e Decimal) (Decimal, error) {
 		shift = min(gap, 2*MaxDigits-a.digits())
 		var exact bool
 		if b, exact = b.shiftDown(gap - shift); !exact && d.negative != e.negative {
-			b = b.add(uint256{1})
+			b = b.add(uint256{w0: 1})
 		}
 	}
 	a = a.shiftUp(shift)
@@ -43,7 +50,7 @@ func (d Decimal) Add(e Decimal) (Decimal, error) {
 	switch {
 	case d.negative == e.negative:
 		return result(d.negative, a.add(b), exponent)
-	case a.cmp(b) >= 0:
+	case !a.less(b):
 		return result(d.negative, a.sub(b), exponent)
 	}
 	return result(e.negative, b.sub(a), exponent)
@@ -63,9 +70,19 @@ func (d Decimal) Quo(e Decimal) (Decimal, error) {
 		return Decimal{}, ErrDivideByZero
 	}
 	a, b := d.magnitude(), e.magnitude()
-	shift := MaxDigits + 1 + b.digits() - a.digits() // leaves the quotient a digit to round by
+	// The shift gives the quotient just MaxDigits digits, so that the remainder says how to round.
+	gap := b.digits() - a.digits()
+	shift := MaxDigits + gap
+	if !a.shiftUp(gap).less(b.shiftUp(-gap)) {
+		shift--
+	}
 	quotient, rest := a.shiftUp(shift).div128(b)
-	q, err := result(d.negative != e.negative, quotient, int(d.exponent-e.exponent)-shift)
+	exponent := int(d.exponent-e.exponent) - shift
+	// A quotient that has too many places is rounded by result, and must not be rounded twice.
+	if exponent >= -MaxExponent && !rest.add(rest).less(b) {
+		quotient = quotient.add(uint256{w0: 1})
+	}
+	q, err := result(d.negative != e.negative, quotient, exponent)
 	if rest.isZero() {
 		q = q.Reduce()
 	}
@@ -104,10 +121,14 @@ const (
 
 // Round returns d with at most the given places. Negative places round to tens, hundreds and so on.
 func (d Decimal) Round(places int, mode Rounding) Decimal {
-	places = max(places, -MaxExponent-1)
 	if places >= -int(d.exponent) {
 		return d
 	}
+	return d.dropDigits(places, mode)
+}
+
+func (d Decimal) dropDigits(places int, mode Rounding) Decimal {
+	places = max(places, -MaxExponent-1)
 	m, restIsZero := d.magnitude().shiftDown(-places - int(d.exponent) - 1)
 	m, digit := m.divWord(10)
 	inexact := digit != 0 || !restIsZero
@@ -116,7 +137,7 @@ func (d Decimal) Round(places int, mode Rounding) Decimal {
 	case HalfAway:
 		away = digit >= 5
 	case HalfEven:
-		away = digit > 5 || digit == 5 && (!restIsZero || m[0]&1 == 1)
+		away = digit > 5 || digit == 5 && (!restIsZero || m.w0&1 == 1)
 	case Up:
 		away = inexact
 	case Ceiling:
@@ -125,7 +146,7 @@ func (d Decimal) Round(places int, mode Rounding) Decimal {
 		away = inexact && d.negative
 	}
 	if away {
-		m = m.add(uint256{1})
+		m = m.add(uint256{w0: 1})
 	}
 	return compose(d.negative, m, -places)
 }

@@ -60,17 +60,28 @@ func (d Decimal) Parts() (negative bool, hi, lo uint64, exponent int) {
 
 // FromParts undoes Parts. A magnitude of 39 digits is rounded.
 func FromParts(negative bool, hi, lo uint64, exponent int) Decimal {
-	m := uint256{lo, hi}
-	if hi < powers[MaxDigits][1] {
+	m := uint256{w0: lo, w1: hi}
+	if hi < powers[MaxDigits].w1 {
 		return compose(negative, m, exponent)
 	}
 	return shorten(negative, m, exponent)
 }
 
-func (d Decimal) magnitude() uint256 { return uint256{d.lo, d.hi} }
+func (d Decimal) magnitude() uint256 { return uint256{w0: d.lo, w1: d.hi} }
+
+// signed returns d's units in two's complement. It has no branch on the sign, which is hard to predict.
+func (d Decimal) signed() uint256 {
+	var flip uint64
+	if d.negative {
+		flip = ^flip
+	}
+	lo, borrow := bits.Sub64(d.lo^flip, flip, 0)
+	hi, _ := bits.Sub64(d.hi^flip, flip, borrow)
+	return uint256{lo, hi, flip, flip}
+}
 
 func compose(negative bool, m uint256, exponent int) Decimal {
-	return Decimal{hi: m[1], lo: m[0], exponent: int32(exponent), negative: negative && m[0]|m[1] != 0}
+	return Decimal{hi: m.w1, lo: m.w0, exponent: int32(exponent), negative: negative && m.w0|m.w1 != 0}
 }
 
 // shorten rounds a magnitude to the digits and places that a Decimal holds.
@@ -78,7 +89,7 @@ func shorten(negative bool, m uint256, exponent int) Decimal {
 	if drop := max(m.digits()-MaxDigits, -MaxExponent-exponent); drop > 0 {
 		// Rounding half away from zero depends only on the first digit dropped.
 		m, _ = m.shiftDown(drop - 1)
-		m, _ = m.add(uint256{5}).divWord(10)
+		m, _ = m.add(uint256{w0: 5}).divWord(10)
 		exponent += drop
 		if m == powers[MaxDigits] {
 			m, exponent = powers[MaxDigits-1], exponent+1
@@ -92,7 +103,7 @@ func result(negative bool, m uint256, exponent int) (Decimal, error) {
 	if m.isZero() {
 		return Decimal{}, nil
 	}
-	if m[2]|m[3] == 0 && m[1] < powers[MaxDigits][1] && exponent >= -MaxExponent && exponent <= MaxExponent-MaxDigits {
+	if m.w2|m.w3 == 0 && m.w1 < powers[MaxDigits].w1 && exponent >= -MaxExponent && exponent <= MaxExponent-MaxDigits {
 		return compose(negative, m, exponent), nil
 	}
 	d := shorten(negative, m, exponent)
@@ -152,11 +163,15 @@ func (d Decimal) Reduce() Decimal {
 	}
 	// Each factor of ten brings a factor of two, which bounds the search.
 	for step := min(16, bits.TrailingZeros64(d.lo)); d.hi != 0 && step > 0; {
-		if q, r := d.magnitude().divWord(powers[step][0]); r == 0 {
+		if q, r := d.magnitude().divWord(powers[step].w0); r == 0 {
 			d = compose(d.negative, q, int(d.exponent)+step)
 		} else {
 			step /= 2
 		}
+	}
+	for d.hi == 0 && d.lo%1e4 == 0 {
+		d.lo /= 1e4
+		d.exponent += 4
 	}
 	for d.hi == 0 && d.lo%10 == 0 {
 		d.lo /= 10
@@ -181,7 +196,7 @@ func (d Decimal) Magnitude(scale int) (hi, lo uint64, ok bool) {
 	case m.digits()+shift <= MaxDigits:
 		m, ok = m.shiftUp(shift), true
 	}
-	return m[1], m[0], ok
+	return m.w1, m.w0, ok
 }
 
 // Units returns d in units of 10^-scale, if that is a whole number of at most 18 digits.

@@ -1,7 +1,9 @@
 package decimal
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -45,9 +47,9 @@ func parse(text string) (d Decimal, exact bool, err error) {
 		}
 		switch {
 		case significant <= wordDigits:
-			m[0] = m[0]*10 + digit
+			m.w0 = m.w0*10 + digit
 		case significant <= MaxDigits+1:
-			m = m.mulWord(10).add(uint256{digit})
+			m = m.mulWord(10).add(uint256{w0: digit})
 		default:
 			exponent++
 		}
@@ -110,36 +112,60 @@ func (d Decimal) AppendScaled(dst []byte, places int) []byte {
 	if d.negative {
 		dst = append(dst, '-')
 	}
-	var room [MaxDigits + 2]byte
-	digits := d.appendMagnitude(room[:0])
-	point := len(digits) + int(d.exponent)
-	first := min(0, point-1)
+	var room spelling
+	digits, exponent := room.spell(d), int(d.exponent)
 	if d.IsZero() {
-		first = point - 1
+		exponent = 0
 	}
-	for i := first; i < point+max(places, 0); i++ {
-		if i == point {
-			dst = append(dst, '.')
-		}
-		if i >= 0 && i < len(digits) {
-			dst = append(dst, digits[i])
-		} else {
-			dst = append(dst, '0')
-		}
+	whole := len(digits) + min(exponent, 0)
+	if whole <= 0 {
+		dst = append(dst, '0')
+	} else {
+		dst, digits = appendZeros(append(dst, digits[:whole]...), exponent), digits[whole:]
+	}
+	if places <= 0 {
+		return dst
+	}
+	dst = append(appendZeros(append(dst, '.'), -whole), digits...)
+	return appendZeros(dst, places+min(exponent, 0))
+}
+
+func appendZeros(dst []byte, n int) []byte {
+	for range n {
+		dst = append(dst, '0')
 	}
 	return dst
 }
 
-func (d Decimal) appendMagnitude(dst []byte) []byte {
-	if d.hi == 0 {
-		return strconv.AppendUint(dst, d.lo, 10)
+// spelling is room for the digits of a magnitude, eight at a time.
+type spelling [40]byte
+
+// spell returns the digits of d's magnitude.
+func (s *spelling) spell(d Decimal) []byte {
+	rest, end := d.lo, len(s)
+	for m := d.magnitude(); m.w1 != 0; end -= 16 {
+		var low uint64
+		m, low = m.divWord(1e16)
+		s.put(end, low%1e8)
+		s.put(end-8, low/1e8)
+		rest = m.w0
 	}
-	high, low := d.magnitude().divWord(powers[wordDigits][0])
-	dst = strconv.AppendUint(dst, high[0], 10)
-	for range wordDigits - max(1, uint256{low}.digits()) {
-		dst = append(dst, '0')
+	for ; rest >= 1e8; rest, end = rest/1e8, end-8 {
+		s.put(end, rest%1e8)
 	}
-	return strconv.AppendUint(dst, low, 10)
+	return s[end-8+bits.TrailingZeros64(s.put(end, rest)|1<<56)/8:]
+}
+
+// put writes a number under 10^8 as the eight characters before end. It returns their values, the first in the lowest byte.
+func (s *spelling) put(end int, v uint64) uint64 {
+	high := v * 109951163 >> 40 // v / 10000
+	v = high | (v-high*10000)<<32
+	high = v * 10486 >> 20 & 0x7F0000007F // each half / 100
+	v = high | (v-high*100)<<16
+	high = v * 103 >> 10 & 0x000F000F000F000F // each quarter / 10
+	v = high | (v-high*10)<<8
+	binary.LittleEndian.PutUint64(s[end-8:], v|0x3030303030303030)
+	return v
 }
 
 // Float64 returns the nearest float64.
@@ -148,8 +174,9 @@ func (d Decimal) Float64() float64 {
 	if scale := -int(d.exponent); d.hi == 0 && d.lo < 1<<53 && scale >= 0 && scale <= MaxNarrowScale {
 		f = float64(d.lo) / float64(Pow10[scale]) // both are exact, so there is one rounding
 	} else {
+		var digits spelling
 		var room [48]byte
-		text := strconv.AppendInt(append(d.appendMagnitude(room[:0]), 'e'), int64(d.exponent), 10)
+		text := strconv.AppendInt(append(append(room[:0], digits.spell(d)...), 'e'), int64(d.exponent), 10)
 		f, _ = strconv.ParseFloat(string(text), 64) // well formed, and within a float's range
 	}
 	if d.negative {
