@@ -20,6 +20,8 @@ type Flow struct {
 	Depth int
 	// Spread is the key whose hash chose each record's partition, or nil.
 	Spread *key.Key
+	// Copied is set if a broadcast has put a copy of every record in each partition.
+	Copied bool
 	// Bytes estimates the flow's size, or is 0 if nothing is known.
 	Bytes int64
 }
@@ -27,6 +29,7 @@ type Flow struct {
 // Repartitioned describes the same records, in the same order, in new partitions.
 func (f Flow) Repartitioned(depth int, spread *key.Key) Flow {
 	f.Depth, f.Spread, f.Order, f.Whole = depth, spread, f.Order.UnlessPerPartition(), f.Whole.UnlessPerPartition()
+	f.Copied = false
 	return f
 }
 
@@ -47,12 +50,17 @@ type Planner interface {
 	// Insert puts another component in front of an input and describes the
 	// input anew. Why is shown by `weir explain`.
 	Insert(port, kind, why string, settings ...Assignment) Flow
+	// Flows describes each of the flows into a port, as declared, and InsertOn is Insert for one of them.
+	Flows(port string) []Flow
+	InsertOn(port string, flow int, kind, why string, settings ...Assignment)
 	// DownstreamFormat returns the format declared after an output, or nil.
 	DownstreamFormat(port string) *dml.Type
 	// DownstreamDepth returns the number of partitions wanted after an output, or 0.
 	DownstreamDepth(port string) int
 	// DownstreamGroups returns how the next keyed component after an output groups its records, or nil.
 	DownstreamGroups(port string) *Grouping
+	// EarlierWriters lists the components of earlier phases that write files, phase by phase.
+	EarlierWriters() []Component
 	// Lookup finds a lookup by name. The component runs only once it is loaded.
 	Lookup(name string) (vm.Lookup, error)
 }

@@ -21,6 +21,8 @@ type Loader interface {
 	Format(v Value, charset string) (*dml.Type, error)
 	// Include reads a file that code includes.
 	Include(from *diag.Source, path string) (*diag.Source, error)
+	// PoolSize returns the number of nodes in a pool of the configuration file, or 0. The default pool is "".
+	PoolSize(name string) (int, error)
 }
 
 // Settings reads a component's settings. A wrong value is reported to Faults

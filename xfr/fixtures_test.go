@@ -62,6 +62,7 @@ func (r *rates) Record() *dml.Type            { return r.Type }
 func (r *rates) KeyTypes() []*dml.Type        { return []*dml.Type{r.Type.Fields[0].Type} }
 func (r *rates) Use(field int, use batch.Use) { r.used[field] = max(r.used[field], use) }
 func (r *rates) NewFinder() vm.Finder         { return r }
+func (r *rates) Err() error                   { return nil }
 
 func (r *rates) Find(keys []*batch.Column, _ int, sel []int32, matches []int64) {
 	for _, row := range sel {

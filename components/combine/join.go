@@ -2,7 +2,6 @@
 package combine
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/components"
@@ -19,27 +18,53 @@ var Join = &components.Descriptor{
 	Help: "The largest input streams past a hash table of the others; if they do not fit in memory, all are sorted. The inputs need no sorting or " +
 		"partitioning. If they are all sorted by the key, so is the output. An input that is not required and lacks the key gives a NULL record. " +
 		"With no transform, each field comes from the first input that has a value for it.",
-	Settings: []components.Setting{
-		{Name: "key", Help: "The key of every input. `{}` gives the cross product."},
-		{Name: "key#", Help: "The key of one input, where its fields have other names."},
+	Example: joinExample,
+	Settings: slices.Concat(joinSettings, []components.Setting{
 		{Name: "type", Choices: []string{"inner", "left", "right", "full"}, Help: "Which inputs are required: all, the first, the last or none."},
-		{Name: "transform", Help: "`out :: join(in0, in1, ...)`."},
-		{Name: "format", Help: "The output's format. By default, the one declared downstream, else inferred from the rules."},
-		match.NullKeys,
 		{Name: "required#", Help: "Whether one input must have a key for it to be joined. It overrides type."},
-		{Name: "dedup#", Help: "If true, only the input's first record of each key is joined; the others are unused."},
-		{Name: "select#", Help: "A condition on one input. Records for which it is false reach no port."},
-		components.SortedInput,
-		components.PerPartition,
-	},
-	Inputs: []components.Port{{Name: "in#"}},
-	Outputs: []components.Port{
-		{Name: "out", Optional: true},
-		{Name: "unused#", Optional: true, Help: "The records of one input that were in no combination."},
-		{Name: "reject#", Optional: true, Help: "One input's records in the combinations that failed. reject is the same as reject0."},
-	},
+	}),
+	Inputs:  []components.Port{{Name: "in#"}},
+	Outputs: joinOutputs,
 	Rejects: true,
-	Bind:    bindJoin,
+	Bind:    func(b *components.Binding) components.Component { return bindJoin(b, b.Choice("type"), firstWithValue) },
+}
+
+// MergeUpdates adds the fields of update records to master records.
+var MergeUpdates = &components.Descriptor{
+	Kind:    "merge_updates",
+	Aliases: []string{"master_update"},
+	Summary: "Adds to each master record the fields of the updates that share its key, as DataStage's Merge stage does.",
+	Help: "A field comes from the first input that has such a field, so an update never overwrites the master. An update with no master is unused. " +
+		"Repeated keys give a record for every combination, as in a join.",
+	Example: mergeExample,
+	Settings: slices.Concat(joinSettings, []components.Setting{
+		{Name: "unmatched_masters", Choices: []string{"keep", "drop"}, Help: "What becomes of a master that lacks one of its updates. A dropped one is unused."},
+	}),
+	Inputs:  []components.Port{{Name: "in#", Help: "in0 is the master, and the others are updates."}},
+	Outputs: joinOutputs,
+	Rejects: true,
+	Bind: func(b *components.Binding) components.Component {
+		return bindJoin(b, map[string]string{"keep": "left", "drop": "inner"}[b.Choice("unmatched_masters")], firstWithField)
+	},
+}
+
+var joinSettings = []components.Setting{
+	{Name: "key", Help: "The key of every input. `{}` gives the cross product."},
+	{Name: "key#", Help: "The key of one input, where its fields have other names."},
+	{Name: "transform", Help: "`out :: join(in0, in1, ...)`."},
+	{Name: "format", Help: "The output's format. By default, the one declared downstream, else inferred from the rules."},
+	match.NullKeys,
+	{Name: "dedup#", Help: "If true, only the input's first record of each key is joined; the others are unused."},
+	{Name: "select#", Help: "A condition on one input. Records for which it is false reach no port."},
+	{Name: "method", Choices: []string{"auto", "hash", "merge"}, Help: "`merge` sorts the inputs, and gives the output in key order. `hash` gives up that order even if they are sorted."},
+	components.SortedInput,
+	components.PerPartition,
+}
+
+var joinOutputs = []components.Port{
+	{Name: "out", Optional: true},
+	{Name: "unused#", Optional: true, Help: "The records of one input that were in no combination."},
+	{Name: "reject#", Optional: true, Help: "One input's records in the combinations that failed. reject is the same as reject0."},
 }
 
 type join struct {
@@ -50,13 +75,12 @@ type join struct {
 	rejectNeed []batch.Need
 }
 
-func bindJoin(b *components.Binding) components.Component {
+func bindJoin(b *components.Binding, kind string, from precedence) components.Component {
 	count := countInputs(b)
 	j, code := &join{}, b.Package("transform")
 	if b.Failed() {
 		return nil
 	}
-	kind := b.Choice("type")
 	var ports, keys []string
 	for i := range count {
 		ports, keys = append(ports, components.Numbered("in", i)), append(keys, "key")
@@ -78,10 +102,12 @@ func bindJoin(b *components.Binding) components.Component {
 		unordered := components.Flow{Type: in.Flow.Type, Verbatim: in.Flow.Verbatim, Depth: in.Flow.Depth, Spread: in.Flow.Spread, Bytes: in.Flow.Bytes}
 		b.Outputs[components.Numbered("unused", i)], b.Outputs[components.Numbered("reject", i)] = unordered, unordered
 	}
-	j.sorted = j.Sorted()
+	method := b.Choice("method")
+	j.BySort = method == "merge"
+	j.sorted = j.BySort || method == "auto" && j.Sorted()
 	switch {
 	case b.Connected("out"):
-		j.bindTransform(b, code, params)
+		j.bindTransform(b, code, params, from)
 	case !slices.ContainsFunc(j.Inputs, func(in match.Input) bool { return in.WantsUnused }):
 		b.Faults.Addf(b.Pos, "no flow leaves %s.out", b.Name)
 	}
@@ -116,23 +142,12 @@ func countInputs(b *components.Binding) int {
 	return count
 }
 
-func (j *join) bindTransform(b *components.Binding, code *xfr.Package, params []xfr.Param) {
-	result := b.OutputFormat("format", "out")
-	if b.Failed() {
-		return
-	}
-	if !b.Has("transform") {
-		var names, rules string
-		for i := range params {
-			names, rules = fmt.Sprintf("%s, in%d", names, i), fmt.Sprintf("%s out.* :%d: in%d.*;", rules, i+1, i)
-		}
-		code = b.Generated(fmt.Sprintf("out :: join(%s) = begin%s end;", names[2:], rules))
-	}
-	if j.transform = b.Main("transform", code, "join", params, result); j.transform == nil {
+func (j *join) bindTransform(b *components.Binding, code *xfr.Package, params []xfr.Param, from precedence) {
+	if j.transform = bindCombining(b, code, params, from); j.transform == nil {
 		return
 	}
 	first := j.Inputs[0]
-	first.Flow.Order, first.Flow.Whole = nil, nil
+	first.Flow.Order, first.Flow.Whole, first.Flow.Copied = nil, nil, false
 	if j.sorted && first.Required {
 		first.Flow.Order = first.Key
 	}

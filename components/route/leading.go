@@ -10,6 +10,7 @@ var LeadingRecords = &components.Descriptor{
 	Kind:    "leading_records",
 	Summary: "Passes the first records of the whole flow.",
 	Help:    "The rest of the input is still read and checked.",
+	Example: leadingExample,
 	Settings: []components.Setting{
 		{Name: "count", Required: true, Help: "How many records to pass. -1 passes all."},
 		{Name: components.PerPartition.Name, Help: "If true, passes that many from each partition."},

@@ -8,16 +8,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/key"
-	"github.com/weir/weir/mfs"
 )
-
-var layout = components.Setting{
-	Name: "layout",
-	Help: "The number of partitions, or the URL of a multifile or multidirectory that has it. By default, that of the multifile downstream.",
-}
-
-// mostPartitions bounds a layout given as a number.
-const mostPartitions = 4096
 
 // PartitionByKey spreads records by the hash of a key.
 var PartitionByKey = &components.Descriptor{
@@ -26,7 +17,8 @@ var PartitionByKey = &components.Descriptor{
 	Summary: "Puts the records of each key in one partition.",
 	Help: "The partition depends only on the key's value, so text, packed and EBCDIC forms of it agree. " +
 		"Partitions decide where records lie in a multifile; they have no bearing on how many cores work.",
-	Settings: []components.Setting{{Name: "key", Required: true, Help: "The fields to hash."}, layout},
+	Example:  keyExample,
+	Settings: []components.Setting{{Name: "key", Required: true, Help: "The fields to hash."}, components.Layout},
 	Inputs:   []components.Port{components.In},
 	Outputs:  []components.Port{components.OutSame},
 	Bind: func(b *components.Binding) components.Component {
@@ -55,7 +47,8 @@ var PartitionByRoundRobin = &components.Descriptor{
 	Kind:     "partition_by_round_robin",
 	Aliases:  []string{"roundrobin_partition"},
 	Summary:  "Deals records to the partitions in turn, from partition 0.",
-	Settings: []components.Setting{{Name: "block_size", Help: "The records to deal at a time: 1 by default."}, layout},
+	Example:  roundRobinExample,
+	Settings: []components.Setting{{Name: "block_size", Help: "The records to deal at a time: 1 by default."}, components.Layout},
 	Inputs:   []components.Port{components.In},
 	Outputs:  []components.Port{components.OutSame},
 	Bind: func(b *components.Binding) components.Component {
@@ -89,35 +82,35 @@ type partitioner struct {
 	depth int
 	needs components.Demand
 	start func(*components.Env) chooser
-	// wanted is set if anything downstream looks at the partitions.
+	// wanted is set if anything downstream looks at the partitions, or if choosing one may reject a record.
 	wanted bool
 }
 
 func newPartitioner(b *components.Binding, spread *key.Key) *partitioner {
-	depth := cmp.Or(depthOf(b), b.In().Depth)
+	return partitionInto(b, depthOf(b), spread)
+}
+
+func partitionInto(b *components.Binding, depth int, spread *key.Key) *partitioner {
 	b.Outputs["out"] = b.In().Repartitioned(depth, spread)
 	return &partitioner{depth: depth}
 }
 
+// depthOf returns the number of partitions to make.
 func depthOf(b *components.Binding) int {
-	if !b.Has(layout.Name) {
-		return b.DownstreamDepth("out")
+	if depth := wantedDepth(b); depth > 0 {
+		return depth
 	}
-	if _, err := strconv.Atoi(b.Text(layout.Name)); err == nil {
-		depth := b.Int(layout.Name, 1, 1)
-		if depth > mostPartitions {
-			b.Faultf(layout.Name, "a layout may have at most %d partitions", mostPartitions)
-		}
-		return int(depth)
-	}
-	location, err := mfs.Resolve(b.FS, b.Text(layout.Name))
-	b.Check(layout.Name, err)
-	return len(location.Partitions)
+	nodes, err := b.Loader.PoolSize("")
+	b.Check(components.Layout.Name, err)
+	return cmp.Or(nodes, b.In().Depth)
 }
+
+// wantedDepth returns the number of partitions that the graph asks for, or 0.
+func wantedDepth(b *components.Binding) int { return cmp.Or(b.LayoutDepth(), b.DownstreamDepth("out")) }
 
 func (p *partitioner) Plan(outputs components.Demands) components.Plan {
 	demand := outputs["out"]
-	if p.wanted, demand.Partition = demand.Partition, false; !p.wanted {
+	if p.wanted, demand.Partition = p.wanted || demand.Partition, false; !p.wanted {
 		return components.Plan{Inputs: components.Demands{"in": demand}, Note: "removed: nothing downstream depends on its partitions"}
 	}
 	return components.Plan{Inputs: components.Demands{"in": components.Joint(demand, p.needs)}, Note: strconv.Itoa(p.depth) + " partitions"}
@@ -127,7 +120,11 @@ func (p *partitioner) Start(env *components.Env) (components.Operator, error) {
 	if !p.wanted {
 		return pass{}.Start(env)
 	}
-	return &labeller{env: env, choose: p.start(env), labels: components.NewPerWorker(env, func() *batch.Column { return batch.NewColumn(dml.Int64) })}, nil
+	return newLabeller(env, p.start(env)), nil
+}
+
+func newLabeller(env *components.Env, choose chooser) *labeller {
+	return &labeller{env: env, choose: choose, labels: components.NewPerWorker(env, func() *batch.Column { return batch.NewColumn(dml.Int64) })}
 }
 
 type labeller struct {

@@ -112,11 +112,12 @@ func bindDimension(b *components.Binding) components.Component {
 
 // dimensionField returns the name of the field in a setting, or "" if it is absent or wrong.
 func dimensionField(b *components.Binding, table *dml.Type, setting string, kinds ...dml.Kind) string {
+	if !b.Has(setting) {
+		return ""
+	}
 	name := b.Text(setting)
-	switch at := table.FieldIndex(name); {
-	case !b.Has(setting):
+	switch at := b.Field(setting, name, table); {
 	case at < 0:
-		b.Faultf(setting, "the dimension has no field named %s", name).Hint = diag.Suggest(name, table.FieldNames())
 	case !slices.Contains(kinds, table.Fields[at].Type.Kind):
 		b.Faultf(setting, "%s is a %s, which cannot serve as %s", name, table.Fields[at].Type, setting)
 	default:
@@ -160,9 +161,7 @@ func dateLiteral(b *components.Binding, setting, text string) string {
 }
 
 func (d *dimension) bindDates(b *components.Binding, source, table *dml.Type, h history) {
-	expression := func(text string) *diag.Source {
-		return &diag.Source{Text: text, Parent: b.Pos.Source, Anchors: []diag.Anchor{{ParentOffset: b.Pos.Offset, Substituted: true}}}
-	}
+	expression := func(text string) *diag.Source { return b.SetCode("", text).Value.Source }
 	code := b.Generated("")
 	date := func(setting, field string) *xfr.Function {
 		if field == "" {

@@ -18,9 +18,7 @@ import (
 // fieldName returns the name in a setting. It is checked, because it goes into generated rules.
 func fieldName(b *components.Binding, setting, otherwise string) string {
 	name := cmp.Or(b.Text(setting), otherwise)
-	if t, err := dml.ParseFormat("record char " + name + "; end"); err != nil || t.FieldIndex(name) != 0 {
-		b.Faultf(setting, "%q is not a name that a field can have", name)
-	}
+	b.CheckNewName(setting, name, nil)
 	return name
 }
 

@@ -52,10 +52,15 @@ func bindTotals(b *components.Binding) components.Component {
 	code := b.Generated("")
 	term := func(setting string, side int) *xfr.Function {
 		flow, _ := b.Input(totalsPorts[side])
-		if src := b.Expression(setting); src != nil {
-			return b.Compiled(setting)(code.CompileExpr(src, flow.Type, dml.AnyDecimal))
+		src := b.Expression(setting)
+		if src == nil {
+			return nil
 		}
-		return nil
+		f := b.Compiled(setting)(code.CompileExpr(src, flow.Type, dml.AnyDecimal))
+		if components.SerialCount(f) > 0 {
+			b.Faultf(setting, "a total cannot depend on the order of the records")
+		}
+		return f
 	}
 	for _, a := range b.Given {
 		if number, isTotal := strings.CutPrefix(a.Name, "total"); isTotal && !b.Has("sum"+number) {
@@ -80,7 +85,7 @@ func (t totals) Plan(outputs components.Demands) components.Plan {
 	demands := components.Demands{"in": outputs["out"]}
 	for _, balance := range t {
 		for side, f := range balance.terms {
-			demands[totalsPorts[side]] = components.Joint(demands[totalsPorts[side]], components.Demand{Need: components.Reads(f), Repeatable: components.SerialCount(f) > 0})
+			demands[totalsPorts[side]] = components.Joint(demands[totalsPorts[side]], components.Demand{Need: components.Reads(f)})
 		}
 	}
 	return components.Plan{Inputs: demands, Holds: []string{"control"}}
@@ -102,14 +107,11 @@ type totalsWorker struct {
 }
 
 func (t totals) Start(env *components.Env) (components.Operator, error) {
-	sessions := make([][2]*components.Session, len(t))
-	for i := range sessions {
-		sessions[i] = [2]*components.Session{env.NewSession(), env.NewSession()}
-	}
+	session := env.NewSession()
 	return &totaller{totals: t, env: env, workers: components.NewPerWorker(env, func() *totalsWorker {
 		k := &totalsWorker{sums: make([][2]decimal.Sum, len(t))}
-		for i, balance := range t {
-			k.runners = append(k.runners, [2]*components.Runner{sessions[i][0].NewRunner(balance.terms[0]), sessions[i][1].NewRunner(balance.terms[1])})
+		for _, balance := range t {
+			k.runners = append(k.runners, [2]*components.Runner{session.NewRunner(balance.terms[0]), session.NewRunner(balance.terms[1])})
 		}
 		return k
 	})}, nil

@@ -26,11 +26,6 @@ func (b *builder) draw() []*Node {
 		from, to := nodes[f.From.Component], nodes[f.To.Component]
 		fromPort, fromOK := b.port(from, f.From, "output")
 		toPort, toOK := b.port(to, f.To, "input")
-		if fromOK && toOK && from.Phase > to.Phase {
-			b.faults.Addf(f.To.Pos, "this flow runs back from phase %d to phase %d", from.Phase, to.Phase).Hint =
-				fmt.Sprintf("declare %s below the break that %s is below", to.Name, from.Name)
-			toOK = false
-		}
 		if !fromOK || !toOK {
 			to.state, misconnected[from], misconnected[to] = failed, true, true
 			continue
@@ -80,7 +75,7 @@ func (b *builder) suggestKind(kind string) string {
 
 func (b *builder) checkSettings(n *Node) bool {
 	before := len(b.faults)
-	all := n.descriptor.AllSettings()
+	all := append(slices.Clone(n.descriptor.AllSettings()), components.Layout)
 	var names []string
 	for _, s := range all {
 		names = append(names, strings.Replace(s.Name, "#", "0", 1))
@@ -93,8 +88,6 @@ func (b *builder) checkSettings(n *Node) bool {
 		})
 		if !known {
 			b.faults.Addf(a.Pos, "%s has no setting named %s", n.Kind, a.Name).Hint = diag.Suggest(a.Name, names)
-		} else if seen[a.Name] {
-			b.faults.Addf(a.Pos, "%s is set twice", a.Name)
 		}
 		seen[a.Name] = true
 	}

@@ -25,7 +25,9 @@ func (t Table) operation(name string, kernel func(*vm.Call, vm.Finder)) *vm.Func
 			if finder == nil {
 				finder = t.NewFinder()
 			}
-			kernel(c, finder)
+			if kernel(c, finder); finder.Err() != nil {
+				c.Abort(finder.Err())
+			}
 		}
 	}}
 }

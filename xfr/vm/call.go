@@ -96,4 +96,6 @@ type Finder interface {
 	// Read overwrites out, a column of one field's type, with n rows: that field
 	// of matches[row] for each selected row, or NULL where there is no match.
 	Read(out *batch.Column, field, n int, sel []int32, matches []int64)
+	// Err returns what has gone wrong, such as damage to a saved lookup. The results since then mean nothing.
+	Err() error
 }

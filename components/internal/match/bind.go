@@ -17,7 +17,9 @@ func (s *Spec) Bind(b *components.Binding, ports, keySettings []string) bool {
 	perPartition := b.Bool(components.PerPartition.Name, false)
 	for i, port := range ports {
 		in := Input{Port: port}
-		in.Flow, _ = b.Input(port)
+		if in.Flow, _ = b.Input(port); !perPartition {
+			in.Flow = b.Once(port)
+		}
 		if in.Key = b.PlainKey(keySettings[i], in.Flow.Type); !b.Has(keySettings[i]) {
 			b.Faults.Addf(b.Pos, "%s needs the setting key, for its input %s", b.Name, port)
 		}
@@ -68,5 +70,5 @@ func (s *Spec) KeepKeyOrder() {
 	// Streaming the first input does that, if every result has one of its records.
 	first := s.Inputs[0]
 	s.Repeatable = true
-	s.BySort = !first.Required || first.Dedup || len(s.Inputs) > 2 || s.Inputs[1].Flow.Bytes > first.Flow.Bytes
+	s.BySort = s.BySort || !first.Required || first.Dedup || len(s.Inputs) > 2 || s.Inputs[1].Flow.Bytes > first.Flow.Bytes
 }

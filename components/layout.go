@@ -1,0 +1,59 @@
+package components
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/vfs"
+)
+
+// Layout is a setting that any component may have. Unless the descriptor lists it, the planner applies it.
+var Layout = Setting{
+	Name: "layout",
+	Help: "The number of partitions, a node pool of the configuration file, or the URL of a multifile or multidirectory. " +
+		"By default, the layout or multifile downstream, else the configuration's default pool.",
+}
+
+// MostPartitions bounds a layout given as a number.
+const MostPartitions = 4096
+
+// LayoutDepth returns the number of partitions that the layout setting asks for, or 0 if it is absent or wrong.
+func (s *Settings) LayoutDepth() int {
+	if !s.Has(Layout.Name) {
+		return 0
+	}
+	text := s.Text(Layout.Name)
+	if depth, err := strconv.Atoi(text); err == nil {
+		if depth < 1 || depth > MostPartitions {
+			s.Faultf(Layout.Name, "a layout has from 1 to %d partitions", MostPartitions)
+			return 0
+		}
+		return depth
+	}
+	isURL := strings.ContainsAny(text, "/:")
+	if !isURL {
+		if nodes, err := s.Loader.PoolSize(text); !s.Check(Layout.Name, err) || nodes > 0 {
+			return nodes
+		}
+	}
+	location, err := mfs.Resolve(s.FS, text)
+	if !s.Check(Layout.Name, err) {
+		return 0
+	}
+	if exists, _ := vfs.Exists(s.FS, location.Path); text == "" || !exists && !isURL && !location.Multi {
+		s.Faultf(Layout.Name, "there is no node pool, file or folder named %q", text).Hint = "node pools come from $APT_CONFIG_FILE or config.apt"
+		return 0
+	}
+	return len(location.Partitions)
+}
+
+// Once makes an input hold each record once, where a broadcast has put a copy in every partition.
+func (b *Binding) Once(port string) Flow {
+	if flow, _ := b.Input(port); !flow.Copied || flow.Depth == 1 {
+		return flow
+	}
+	why := b.Name + " sees all partitions, so needs only one copy of what was broadcast"
+	b.Insert(port, "filter_by_expression", why, Set("select_expr", "this_partition() == 0"))
+	return b.Insert(port, "gather", why)
+}
