@@ -14,10 +14,13 @@ func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 // Limit returns the size of the whole budget.
 func (b *Budget) Limit() int64 { return b.limit }
 
-// Reserve takes n bytes if a quarter of the budget is then still free. That
-// quarter is for Claim, so that a component can always spill what it holds.
+// unaccounted is about what a job takes for its batches and its files' buffers.
+const unaccounted = 24 << 20
+
+// Reserve takes n bytes if enough of the budget is then still free: for what is
+// unaccounted, and a quarter for Claim, so that a component can always spill what it holds.
 func (b *Budget) Reserve(n int64) bool {
-	if b.used.Add(n) <= b.limit-b.limit/4 {
+	if b.used.Add(n) <= b.limit-b.limit/4-min(b.limit/2, unaccounted) {
 		return true
 	}
 	b.used.Add(-n)

@@ -195,6 +195,9 @@ func (s *Sorter) load(k *worker, m *merge, number int, offsets []int64) ([]item,
 	if total > math.MaxInt32 {
 		return nil, errors.New("the records are too large to sort")
 	}
+	if err := s.makeRoom(k, total); err != nil {
+		return nil, err
+	}
 	k.buffer = batch.Sized(k.buffer, total)
 	free := k.buffer
 	for i, r := range m.runs {

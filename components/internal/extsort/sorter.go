@@ -54,16 +54,17 @@ type worker struct {
 	buffer []byte // entries not yet in a run; later, a range
 	rows   int
 	// space is the most that the buffer and its sorting may take.
-	space int
-	radix radix
-	out   []byte
+	space  int
+	radix  radix
+	out    []byte
+	memory []byte // what makeRoom allocated
 }
 
 const (
 	leastSpace, largestSpace = 4 << 10, 64 << 20
 	// cachedSpace is the size of run or range that sorts fastest; larger ones leave the cache.
 	cachedSpace     = 4 << 20
-	samplesPerRange = 24
+	samplesPerRange = 48
 	// rowsAtOnce is how many entries are fetched from all over a buffer before they are copied.
 	rowsAtOnce = 256
 )
@@ -117,11 +118,22 @@ func (s *Sorter) added(k *worker, size, rows int) error {
 	if used+size+rows*bytesPerEntry > k.space {
 		return s.endRun(k)
 	}
-	// Input that is plainly not small gets its full room at once, not by doubling.
-	if room := k.space / 8 * 7 / (used / len(k.buffer)); used > k.space/16 && cap(k.buffer) < room*3/4 {
-		k.buffer = append(raw.Make[byte](0, room), k.buffer...)
+	return s.makeRoom(k, used)
+}
+
+// makeRoom moves a worker's buffers off the heap once the input is plainly not small. There
+// they can be larger than they will ever need to be, and cost only the pages that are used.
+func (s *Sorter) makeRoom(k *worker, used int) (err error) {
+	const small, hugePage = 256 << 10, 2 << 20
+	if used < small || k.memory != nil {
+		return nil
 	}
-	return nil
+	third := (3*s.space + hugePage - 1) / hugePage * hugePage
+	if k.memory, err = raw.Alloc(3 * third); err == nil {
+		k.buffer = append(k.memory[:0:third], k.buffer...)
+		k.radix.items, k.radix.spare = raw.Slice[item](k.memory[third:2*third]), raw.Slice[item](k.memory[2*third:])
+	}
+	return err
 }
 
 // endRun sorts what a worker holds into a run.
@@ -225,7 +237,11 @@ func (s *Sorter) write(k *worker, items []item, offset int64) (int64, error) {
 // Close frees the sorter's memory and file.
 func (s *Sorter) Close() error {
 	s.freeRuns()
+	for _, k := range s.workers.All() {
+		raw.Free(k.memory)
+		*k = worker{}
+	}
 	s.env.Memory.Release(s.claimed)
-	s.claimed, s.workers = 0, nil
+	s.claimed = 0
 	return s.file.Close()
 }
