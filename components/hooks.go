@@ -49,7 +49,7 @@ func (b *Binding) BindHooks(output func(port string) Flow) {
 	if b.Connected(h.Port) {
 		out := output(h.Port)
 		if h.OutputForError = compile("output_for_error", params, out.Type); h.OutputForError != nil {
-			b.Outputs[h.Port] = Flow{Type: out.Type, Depth: out.Depth, Bytes: out.Bytes}
+			b.Outputs[h.Port] = Flow{Type: out.Type, Depth: out.Depth, Copied: out.Copied, Bytes: out.Bytes}
 		}
 	}
 	if b.Connected("error") {
@@ -64,7 +64,7 @@ func (b *Binding) BindHooks(output func(port string) Flow) {
 func (h *Hooks) Plan(plan *Plan, outputs Demands) {
 	if h.OutputForError != nil {
 		h.OutputForError.Needs(outputs[h.Port].Need)
-		h.ByRow = h.ByRow || !plan.SievesAround && len(plan.Holds) == 0
+		h.ByRow = h.ByRow || !plan.SievesAround && (len(plan.Holds) == 0 || outputs[h.Port].Repeatable)
 	}
 }
 

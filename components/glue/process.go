@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -36,7 +37,7 @@ func newProcess(env *components.Env, command []string, stdout io.Writer, hasInpu
 	ctx, cancel := context.WithCancel(env.Context)
 	p := &process{cmd: exec.CommandContext(ctx, command[0], command[1:]...), cancel: cancel, exited: make(chan struct{}), ended: make(chan struct{}), stderr: &logged{env: env, suffix: ".stderr"}}
 	p.cmd.Stdout, p.cmd.Stderr = stdout, p.stderr
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p.cmd.SysProcAttr = processAttributes()
 	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }
 	// A child that the program leaves running may hold standard error open.
 	p.cmd.WaitDelay = time.Second
@@ -55,6 +56,9 @@ func (p *process) start() { p.begin.Do(func() { go p.run() }) }
 
 func (p *process) run() {
 	defer close(p.ended)
+	// Linux takes the end of the thread that started a program for the end of its parent.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	if p.unread != nil {
 		// Closing this end fails any write that is still to come.
 		defer p.unread.Close()
