@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/mfs"
-	"github.com/weir/weir/mfs/vfs"
 )
 
 // Layout is a setting that any component may have. Unless the descriptor lists it, the planner applies it.
@@ -41,9 +40,14 @@ func (s *Settings) LayoutDepth() int {
 	if !s.Check(Layout.Name, err) {
 		return 0
 	}
-	if exists, _ := vfs.Exists(s.FS, location.Path); text == "" || !exists && !isURL && !location.Multi {
+	switch info, err := s.FS.Stat(location.Path); {
+	case text == "" || err != nil && !isURL && !location.Multi:
 		s.Faultf(Layout.Name, "there is no node pool, file or folder named %q", text).Hint = "node pools come from $APT_CONFIG_FILE or config.apt"
 		return 0
+	case err == nil && info.IsDir():
+		// A folder has the layout that a file in it would.
+		location, err = mfs.Resolve(s.FS, text+"/any")
+		s.Check(Layout.Name, err)
 	}
 	return len(location.Partitions)
 }

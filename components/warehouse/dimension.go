@@ -196,12 +196,6 @@ func (d *dimension) bindDates(b *components.Binding, source, table *dml.Type, h 
 }
 
 func (d *dimension) bindRows(b *components.Binding, source, table *dml.Type, surrogate string, h history) {
-	rule := func(field, value string) string {
-		if field == "" {
-			return ""
-		}
-		return fmt.Sprintf("out.%s :: %s; ", field, value)
-	}
 	dateOf := func(f *xfr.Function) xfr.Param {
 		if f == nil {
 			return xfr.Param{Type: dml.Int64}
@@ -212,19 +206,21 @@ func (d *dimension) bindRows(b *components.Binding, source, table *dml.Type, sur
 		params := []xfr.Param{{Type: source}, {Type: table, Optional: mayBeNew}, {Type: dml.Int64}, dateOf(d.asOf), dateOf(d.expires)}
 		return generate(b, "source, row, key, as_of, expires", params, result, rules)
 	}
-	var overwritten string
-	for i := range d.type1[0].Parts {
-		overwritten += rule(d.type1[0].Name(i), "source."+d.type1[0].Name(i))
+	var overwritten []string
+	for i, part := range d.type1[0].Parts {
+		if overwritten = append(overwritten, d.type1[0].Name(i), "source."+d.type1[0].Name(i)); len(part.Path) > 1 {
+			b.Faultf("type1", "type1 takes whole fields, not parts of subrecords")
+		}
 	}
-	d.overwrite = compile(table, false, overwritten+"out.* :: row.*;")
-	d.expire = compile(table, false, rule(h.flag, h.expired)+rule(h.expiration, `error_if_null(expires, "the expiration date is NULL")`)+"out.* :: row.*;")
+	d.overwrite = compile(table, false, copyBut("row", overwritten...))
+	d.expire = compile(table, false, copyBut("row", h.flag, h.expired, h.expiration, `error_if_null(expires, "the expiration date is NULL")`))
 	if h.expiration != "" && !b.Has("end_of_time") && table.Fields[table.FieldIndex(h.expiration)].Nullable() {
 		h.endOfTime = "NULL"
 	}
-	d.add = compile(table, true, rule(surrogate, "key")+rule(h.flag, h.current)+rule(h.effective, "as_of")+rule(h.expiration, h.endOfTime)+
-		rule(h.previous, "row."+surrogate)+ownFields("row", table, source, surrogate, h.flag, h.effective, h.expiration, h.previous)+"out.* :: source.*;")
+	d.add = compile(table, true, ownFields("row", table, source, surrogate, h.flag, h.effective, h.expiration, h.previous)+
+		copyBut("source", surrogate, "key", h.flag, h.current, h.effective, "as_of", h.expiration, h.endOfTime, h.previous, "row."+surrogate))
 	if b.Connected("keyed") {
-		d.keyed = compile(widened(b, source, surrogate, dml.Decimal, keyDigits), true, rule(surrogate, "key")+"out.* :: source.*;")
+		d.keyed = compile(widened(b, source, surrogate, dml.Decimal, keyDigits), true, copyBut("source", surrogate, "key"))
 	}
 }
 

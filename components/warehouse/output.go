@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/syntax"
 	"github.com/weir/weir/xfr"
 )
 
@@ -58,7 +60,19 @@ func generate(b *components.Binding, names string, params []xfr.Param, result *d
 
 // stamp compiles a function of a record and a value, which copies the record and sets one field to the value.
 func stamp(b *components.Binding, record, value, result *dml.Type, field string) *xfr.Function {
-	return generate(b, "in, value", components.Params(record, value), result, fmt.Sprintf("out.%s :: value; out.* :: in.*;", field))
+	return generate(b, "in, value", components.Params(record, value), result, copyBut("in", field, "value"))
+}
+
+// copyBut returns rules that copy an argument but for some fields, each followed by its value. A field named "" is
+// passed over. The wildcard leaves those fields out, or it would fill in a value that is meant to be NULL.
+func copyBut(argument string, fieldsAndValues ...string) string {
+	rules, filter := "", "1"
+	for pair := range slices.Chunk(fieldsAndValues, 2) {
+		if pair[0] != "" {
+			rules, filter = fmt.Sprintf("%sout.%s :: %s; ", rules, pair[0], pair[1]), filter+" && name != "+syntax.Quote(pair[0])
+		}
+	}
+	return fmt.Sprintf("%sout.(*, %s) :: %s.*;", rules, filter, argument)
 }
 
 // through describes the flow that a function makes of its first argument.
@@ -117,10 +131,8 @@ func pushMerged(w *components.Worker, out *components.Outlet, batches ...*batch.
 			}
 			n = len(parts[next].Sel)
 			for j := range parts {
-				for i := 0; j != next && i < n; i++ {
-					if !before(next, parts[next].Sel[i], j) {
-						n = i
-					}
+				if j != next {
+					n = sort.Search(n, func(i int) bool { return !before(next, parts[next].Sel[i], j) })
 				}
 			}
 		}
