@@ -31,8 +31,9 @@ type update struct {
 type accumulator interface {
 	reset()
 	add(u *update)
-	// read overwrites out with n rows, where rows[k] is the result for group ids[k]. Workers may call it at once.
-	read(out *batch.Column, n int, rows, ids []int32) error
+	// read overwrites out with n rows, where rows[k] is the result for group ids[k], and
+	// returns those whose result is too large. Workers may call it at once.
+	read(out *batch.Column, n int, rows, ids []int32) []batch.Failure
 }
 
 // combiner is an accumulator whose results for parts of a group can be added to another's.
@@ -91,7 +92,7 @@ func runningTotals(state *batch.Column, u *update, all []int32, out *batch.Colum
 	return true
 }
 
-func (c *counter) read(out *batch.Column, n int, rows, ids []int32) error {
+func (c *counter) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
 	out.Gather(n, rows, c.counts, ids)
 	return nil
 }
@@ -181,13 +182,14 @@ func (s *summer) running(u *update, all []int32, out *batch.Column) bool {
 	return largest < room/int64(len(all))-1 && runningTotals(s.totals, u, all, out, u.values.Ints)
 }
 
-func (s *summer) read(out *batch.Column, n int, rows, ids []int32) error {
+func (s *summer) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
 	if !s.anyExact {
 		out.Gather(n, rows, s.totals, ids)
 		return nil
 	}
 	out.ResetWide(n)
 	var total decimal.Sum
+	var failed []batch.Failure
 	for k, row := range rows {
 		total.Reset()
 		total.Add(s.totals.Decimal(ids[k]))
@@ -196,11 +198,11 @@ func (s *summer) read(out *batch.Column, n int, rows, ids []int32) error {
 		}
 		var err error
 		if out.Decimals[row], err = total.Decimal(); err != nil {
-			return err
+			failed = append(failed, batch.Failure{Row: row, Message: "sum: " + err.Error()})
 		}
 	}
 	out.Narrow(rows)
-	return nil
+	return failed
 }
 
 func (s *summer) export(out, extra *batch.Column, ids []int32, arena *batch.Arena) {
@@ -231,7 +233,7 @@ func (c *chosen) take(u *update, rows, ids []int32) {
 	}
 }
 
-func (c *chosen) read(out *batch.Column, n int, rows, ids []int32) error {
+func (c *chosen) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
 	out.Gather(n, rows, c.values, ids)
 	return nil
 }
@@ -286,6 +288,21 @@ func compare(a *batch.Column, i int32, b *batch.Column, j int32) int {
 		return cmp.Or(cmp.Compare(a.Reals[i], b.Reals[j]), cmp.Compare(math.Float64bits(b.Reals[j]), math.Float64bits(a.Reals[i])))
 	}
 	return a.Decimal(i).Cmp(b.Decimal(j))
+}
+
+// shortest keeps the spelling of a text key that has the fewest trailing blanks. Unlike
+// the first spelling, that is the same in any order. The text is a record's only field.
+type shortest struct{ chosen }
+
+func (s *shortest) add(u *update) {
+	s.values.Grow(u.groups)
+	s.take(u, u.firsts, u.firstIDs)
+	kept, texts, ids := s.values.Fields[0].Strs, u.values.Fields[0].Strs, u.ids
+	for i, row := range u.sel {
+		if len(texts[row]) < len(kept[ids[row]]) {
+			s.take(u, u.sel[i:i+1], ids[row:row+1])
+		}
+	}
 }
 
 // picker keeps the value that came first in the input, or last.
@@ -345,28 +362,32 @@ func (p *picker) export(out, extra *batch.Column, ids []int32, arena *batch.Aren
 // multiplier keeps a product. One that overflows stays so.
 type multiplier struct {
 	products []decimal.Decimal
-	err      error
+	errs     []error
 }
 
-func (m *multiplier) reset() { m.products = m.products[:0] }
+func (m *multiplier) reset() { m.products, m.errs = m.products[:0], m.errs[:0] }
 
 func (m *multiplier) add(u *update) {
 	for len(m.products) < u.groups {
-		m.products = append(m.products, decimal.New(1, 0))
+		m.products, m.errs = append(m.products, decimal.New(1, 0)), append(m.errs, nil)
 	}
 	for _, row := range u.sel {
-		product, err := m.products[u.ids[row]].Mul(u.values.Decimal(row))
-		m.products[u.ids[row]], m.err = product, cmp.Or(m.err, err)
+		if id := u.ids[row]; m.errs[id] == nil {
+			m.products[id], m.errs[id] = m.products[id].Mul(u.values.Decimal(row))
+		}
 	}
 }
 
-func (m *multiplier) read(out *batch.Column, n int, rows, ids []int32) error {
+func (m *multiplier) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
 	out.ResetWide(n)
+	var failed []batch.Failure
 	for k, row := range rows {
-		out.Decimals[row] = m.products[ids[k]]
+		if out.Decimals[row] = m.products[ids[k]]; m.errs[ids[k]] != nil {
+			failed = append(failed, batch.Failure{Row: row, Message: "product: " + m.errs[ids[k]].Error()})
+		}
 	}
 	out.Narrow(rows)
-	return m.err
+	return failed
 }
 
 // collector strings together the values of adjacent groups: as elements, as the elements of vectors, or as text.
@@ -442,7 +463,7 @@ func (c *collector) set(out *batch.Column, row, id int32) {
 	}
 }
 
-func (c *collector) read(out *batch.Column, n int, rows, ids []int32) error {
+func (c *collector) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
 	out.Reset(n)
 	for k, row := range rows {
 		c.set(out, row, ids[k])

@@ -21,6 +21,7 @@ const (
 	measureMax
 	measureLowestEntry // of whole records, for dedup
 	measureHighestEntry
+	measureShortest // of the spellings of a text key
 	measureFirst
 	measureLast
 	// The rest depend on seeing a group's records together, in order.

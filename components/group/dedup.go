@@ -13,6 +13,7 @@ var Dedup = &components.Descriptor{
 	Kind:    "dedup",
 	Aliases: []string{"dedup_sorted", "remove_duplicates", "remdup"},
 	Summary: "Keeps one record of each key.",
+	Example: dedupExample,
 	Settings: slices.Concat(groups.Settings, []components.Setting{
 		{Name: "keep", Choices: []string{"first", "last", "unique_only"}, Help: "Which record to keep. unique_only keeps a record only if no other has its key."},
 		{Name: "select", Help: "A condition. Records for which it is false reach no port."},

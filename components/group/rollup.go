@@ -3,6 +3,7 @@ package group
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/weir/weir/components"
@@ -22,13 +23,34 @@ const stagedHelp = "A staged transform declares `type temporary_type` and has `t
 	"`temp :: %[1]s(temp, in)`, which runs for every record, and `out :: finalize(temp, in)`. Either form may have " +
 	"`input_select(in)`, `output_select(out)` and, in place of a key, `key_change(previous, current)`."
 
+const aggregateHelp = `
+
+| Aggregate | Gives |
+|---|---|
+| count(x), count_distinct(x) | How many values there are, or how many different keys they make. |
+| sum(x), product(x) | The sum or product. A sum is exact, and rounded only at the end if it needs more than 38 digits. |
+| avg(x), weighted_avg(x, weight) | The mean. It is NULL if the weights add up to 0. |
+| min(x), max(x), range(x) | The least value, the greatest, or their difference. |
+| variance(x), stdev(x), standard_error(x) | Those of a sample, so NULL for fewer than two values. |
+| first(x), last(x) | The first or last value. |
+| previous(x) | In a scan, the value for the record before, even if that is NULL. |
+| accumulation(x), vector_concatenation(v), concatenation(s) | The values as a vector, as the elements of one vector, or as one string. |
+
+Each takes a condition as an extra last argument, and passes over NULLs and the records for which the condition is not true.
+With no values, the counts are 0, the last three are empty, and the rest are NULL.
+Reals are added as decimals, so that their order does not matter. One that is not finite, or reaches 10^120, rejects its record.
+What does not fit in memory spills to disk, except for the values of the last three and, in a scan, those of count_distinct.`
+
 // Rollup makes a record for each group.
 var Rollup = &components.Descriptor{
 	Kind:    "rollup",
 	Aliases: []string{"aggregate", "aggregator", "hash_rollup", "group"},
 	Summary: "Makes one record for each key.",
-	Help: "A template, `out :: rollup(in)`, uses aggregates such as `sum(in.amount)`. Outside them, a key field has its value from the " +
-		"group's first record and any other field from its last. No input gives no output, even with the key `{}`. " + fmt.Sprintf(stagedHelp, "rollup"),
+	Help: "A template, `out :: rollup(in)`, uses aggregates such as `sum(in.amount)`. Outside them, a field that is not in the key has its value from the " +
+		"group's last record. A text key has the fewest trailing blanks that any record gave it or, with `ignore_case`, its first spelling. " +
+		"No input gives no output, even with the key `{}`, unless the transform has `out :: output_without_input()`. " +
+		"A group whose output cannot be made is one reject, for which its last record stands. " + fmt.Sprintf(stagedHelp, "rollup") + aggregateHelp,
+	Example:  rollupExample,
 	Settings: summarySettings,
 	Inputs:   []components.Port{components.In},
 	Outputs:  []components.Port{components.Out},
@@ -43,6 +65,7 @@ var Scan = &components.Descriptor{
 	Aliases:  []string{"hash_scan"},
 	Summary:  "Makes a record for each input record, from the records of its key so far.",
 	Help:     "A template, `out :: scan(in)`, uses aggregates, which run up to and including the current record. " + fmt.Sprintf(stagedHelp, "scan"),
+	Example:  scanExample,
 	Settings: summarySettings,
 	Inputs:   []components.Port{components.In},
 	Outputs:  []components.Port{components.Out},
@@ -54,7 +77,7 @@ var Scan = &components.Descriptor{
 // summary is what the template and staged forms of rollup and scan share.
 type summary struct {
 	*groups.Spec
-	isScan bool
+	isScan, ramped bool
 	// finish makes an output record; record is which of its parameters is the input record.
 	finish       *xfr.Function
 	record       int
@@ -69,7 +92,7 @@ func bindSummary(b *components.Binding, function string) components.Component {
 	if code == nil {
 		return nil
 	}
-	s := &summary{Spec: groups.Bind(b, code), isScan: function == "scan", rejectNeed: b.RejectNeed(b.In().Type)}
+	s := &summary{Spec: groups.Bind(b, code), isScan: function == "scan", ramped: b.Threshold.Ramp > 0, rejectNeed: b.RejectNeed(b.In().Type)}
 	result := b.OutputFormat("format", "out")
 	if b.Has("format") && result == nil {
 		return nil
@@ -86,6 +109,12 @@ func bindSummary(b *components.Binding, function string) components.Component {
 	if s.finish != nil && code.Has("output_select") {
 		s.outputSelect = b.Compiled("transform")(code.Compile("output_select", components.Params(s.finish.Result), dml.Int64))
 	}
+	var whenEmpty *xfr.Function
+	if s.finish != nil && code.Has(withoutInput) {
+		if whenEmpty = b.Main("transform", code, withoutInput, nil, s.finish.Result); s.isScan {
+			b.Faultf("transform", "%s belongs in a rollup, not a scan", withoutInput)
+		}
+	}
 	if b.Failed() {
 		return nil
 	}
@@ -100,7 +129,13 @@ func bindSummary(b *components.Binding, function string) components.Component {
 	} else {
 		s.Arrange(b)
 	}
-	b.Outputs["out"] = s.output()
+	out := s.output()
+	if !s.isScan && b.KeepsRejects() {
+		out.Whole = nil // orderRejects may yet run the groups in turn
+	}
+	if b.Outputs["out"] = out; whenEmpty != nil {
+		return neverEmpty{c, whenEmpty}
+	}
 	return c
 }
 
@@ -123,6 +158,18 @@ func (s *summary) output() components.Flow {
 	const usualReduction = 4
 	in.Bytes /= usualReduction
 	return in.Through(s.finish, s.record)
+}
+
+func rejectsRepeatable(outputs components.Demands) bool {
+	return outputs["reject"].Repeatable || outputs["error"].Repeatable
+}
+
+// orderRejects gives a rollup's rejects one order, if a ramp or a flow depends on it. Otherwise those
+// of records and those of groups are mixed in a way that depends on where batches end.
+func (s *summary) orderRejects(outputs components.Demands) {
+	if !s.isScan && (s.ramped || rejectsRepeatable(outputs)) {
+		s.InTurn, s.ByRow = true, true
+	}
 }
 
 // planFinish returns what finishing needs of each parameter.
@@ -167,6 +214,12 @@ func (f *finisher) emit(w *components.Worker, record, state *batch.Batch, sel []
 
 // emitGroups is emit for records that each stand for a whole group.
 func (f *finisher) emitGroups(w *components.Worker, record, state *batch.Batch, sel []int32) error {
+	// A record from output_for_error must take its group's place, whatever the batch size.
+	for ; f.env.Rejects.HasHooks() && len(sel) > 1; sel = sel[1:] {
+		if err := f.emitGroups(w, record, state, sel[:1]); err != nil {
+			return err
+		}
+	}
 	placeless := *record
 	placeless.Origin = nil
 	if err := f.emit(w, &placeless, state, sel, &f.groupFailures); err != nil {
@@ -179,25 +232,24 @@ func (f *finisher) emitGroups(w *components.Worker, record, state *batch.Batch, 
 	return f.env.Rejects.Refuse(w, 0, &placeless, failures)
 }
 
-// waves calls step with the first row of every group, then the second, and so on. No
+// waves gives the first row of every group, then the second, and so on. No
 // group appears twice in a wave, so its rows can be worked on together.
 type waves struct{ rows, groups []int32 }
 
-func (v *waves) each(sel []int32, runs groups.Runs, step func(rows, groups []int32) error) error {
-	v.groups = append(v.groups[:0], batch.All(runs.Count())...)
-	for rank := int32(0); ; rank++ {
-		active := v.groups[:0]
-		v.rows = v.rows[:0]
-		for _, g := range v.groups {
-			if at := runs[g] + rank; at < runs[g+1] {
-				active, v.rows = append(active, g), append(v.rows, sel[at])
+func (v *waves) each(sel []int32, runs groups.Runs) iter.Seq2[[]int32, []int32] {
+	return func(yield func(rows, groups []int32) bool) {
+		v.groups = append(v.groups[:0], batch.All(runs.Count())...)
+		for rank := int32(0); ; rank++ {
+			active := v.groups[:0]
+			v.rows = v.rows[:0]
+			for _, g := range v.groups {
+				if at := runs[g] + rank; at < runs[g+1] {
+					active, v.rows = append(active, g), append(v.rows, sel[at])
+				}
 			}
-		}
-		if v.groups = active; len(active) == 0 {
-			return nil
-		}
-		if err := step(v.rows, active); err != nil {
-			return err
+			if v.groups = active; len(active) == 0 || !yield(v.rows, active) {
+				return
+			}
 		}
 	}
 }

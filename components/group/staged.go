@@ -38,6 +38,7 @@ func (c *staged) tempNeed() batch.Need { return batch.NeedAll(c.temp, batch.Spel
 
 func (c *staged) Plan(outputs components.Demands) components.Plan {
 	c.planFinish(outputs["out"])
+	c.orderRejects(outputs)
 	own := batch.Union(c.finishNeed, c.initialize.Needs(c.tempNeed())[0], c.step.Needs(c.tempNeed())[1])
 	return components.Plan{
 		Inputs: components.Demands{"in": components.Joint(c.Demand(), components.Demand{Need: own, Repeatable: true})},
@@ -95,11 +96,13 @@ func (k *stagedWorker) Take(w *components.Worker, s *stagedState, b *batch.Batch
 	k.initialize.Hold(false)
 	k.step.Hold(false)
 	known := len(*failures)
-	err := k.waves.each(b.Sel, runs, func(rows, groups []int32) error { return k.wave(w, b, rows, groups, failures) })
-	if err != nil {
-		return err
+	for rows, groups := range k.waves.each(b.Sel, runs) {
+		if err := k.wave(w, b, rows, groups, failures); err != nil {
+			return err
+		}
 	}
 
+	var err error
 	if k.isScan {
 		sel := b.Sel
 		if failed := (*failures)[known:]; len(failed) > 0 {

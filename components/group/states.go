@@ -35,6 +35,8 @@ func (c cell) newAccumulator() accumulator {
 		return &extreme{chosen{values: batch.NewColumn(c.typ)}, 1}
 	case measureMax:
 		return &extreme{chosen{values: batch.NewColumn(c.typ)}, -1}
+	case measureShortest:
+		return &shortest{chosen{values: batch.NewColumn(c.typ)}}
 	case measureFirst, measureLast, measurePrevious:
 		return &picker{chosen{values: batch.NewColumn(c.typ)}, c.measure != measureFirst, c.alike, batch.NewColumn(dml.Int64)}
 	case measureLowestEntry, measureHighestEntry:
@@ -66,6 +68,8 @@ type states struct {
 	arena  *batch.Arena
 	// tidyAt is the arena's size at which its dead strings are dropped.
 	tidyAt int
+	// spilling lists the accumulators that may have values on disk.
+	spilling []*distinct
 
 	update           update
 	freshIDs         []int32
@@ -159,12 +163,12 @@ func (s *states) tidy() {
 }
 
 // read overwrites out with one cell's results, where rows[k] is for group ids[k].
-func (s *states) read(cell int, out *batch.Column, n int, rows, ids []int32) error {
-	err := s.accumulators[cell].read(out, n, rows, ids)
+func (s *states) read(cell int, out *batch.Column, n int, rows, ids []int32) []batch.Failure {
+	failed := s.accumulators[cell].read(out, n, rows, ids)
 	if s.cells[cell].nullWhenEmpty() {
 		s.markEmpty(cell, out, rows, ids)
 	}
-	return err
+	return failed
 }
 
 func (s *states) markEmpty(cell int, out *batch.Column, rows, ids []int32) {

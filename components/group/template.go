@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/dml/key"
 	"github.com/weir/weir/xfr"
 )
 
@@ -90,9 +91,17 @@ func (t *template) combinable() bool {
 	return !slices.ContainsFunc(t.cells, func(c cell) bool { return !c.measure.combines() })
 }
 
+// canOverflow reports whether an aggregate may be too large for a decimal, which rejects its group.
+func (t *template) canOverflow() bool {
+	return slices.ContainsFunc(t.cells, func(c cell) bool { return c.asNumber })
+}
+
 // demand plans the functions and returns what they ask of the input.
 func (t *template) demand(out components.Demand) components.Demand {
 	t.planFinish(out)
+	if !t.isScan && t.canOverflow() {
+		t.finishNeed = batch.Union(t.finishNeed, t.rejectNeed)
+	}
 	ordered := t.isScan || slices.ContainsFunc(t.cells, func(c cell) bool { return c.measure.dependsOnOrder() })
 	if !t.isScan {
 		ordered = t.keepFields() || ordered
@@ -101,41 +110,47 @@ func (t *template) demand(out components.Demand) components.Demand {
 	return components.Joint(t.Demand(), components.Demand{Need: need, Repeatable: ordered})
 }
 
-// keepFields adds the cells that hold the fields which finishing reads, and reports whether any come from the last record.
-func (t *template) keepFields() bool {
+// keepFields adds the cells that hold the fields which finishing reads, and reports whether they depend on record order.
+func (t *template) keepFields() (ordered bool) {
+	t.keepsSpelling = slices.Contains(t.finishNeed.Fields, batch.Spelling)
 	var first, last []int
-	inKey := t.Key.Need()
 	for field, use := range t.finishNeed.Fields {
-		t.keepsSpelling = t.keepsSpelling || use == batch.Spelling
-		if inKey.Use(field) != batch.Unused && t.In.Type.Fields[field].Type.Kind != dml.Record {
-			first = append(first, field)
-		} else if use != batch.Unused {
-			last = append(last, field)
+		at := slices.IndexFunc(t.Key.Parts, func(p key.Part) bool { return slices.Equal(p.Path, []int{field}) })
+		switch typ := t.In.Type.Fields[field].Type; {
+		case use == batch.Unused:
+		case at < 0 || typ.Kind == dml.Record || typ.Kind == dml.Vector:
+			last, ordered = append(last, field), true
+		case typ.Kind == dml.String && !t.Key.Parts[at].FoldCase:
+			t.keep(cell{measure: measureShortest}, field)
+		default:
+			// Equal keys may differ in case, in spelling, or in the sign of a real zero.
+			first, ordered = append(first, field), ordered || t.keepsSpelling || typ.Kind == dml.String || typ.Kind == dml.Real
 		}
 	}
 	if t.finishNeed.Partition {
 		first = append(first, -1)
 	}
-	for i, fields := range []*[]int{&first, &last} {
-		record := &dml.Type{Kind: dml.Record}
-		alike := fields == &first && !t.keepsSpelling
-		for _, field := range *fields {
-			f := &dml.Field{Type: dml.Int64}
-			if field >= 0 {
-				f = t.In.Type.Fields[field]
-			}
-			// Equal keys may differ in trailing blanks, in case, or in the sign of a real zero.
-			alike = alike && field >= 0 && slices.Contains([]dml.Kind{dml.Decimal, dml.Integer, dml.Date, dml.Datetime}, f.Type.Kind)
-			record.Fields = append(record.Fields, f)
+	t.keep(cell{measure: measureFirst, alike: !ordered && !t.finishNeed.Partition}, first...)
+	t.keep(cell{measure: measureLast}, last...)
+	return ordered
+}
+
+func (t *template) keep(c cell, fields ...int) {
+	record := &dml.Type{Kind: dml.Record}
+	for _, field := range fields {
+		f := &dml.Field{Type: dml.Int64}
+		if field >= 0 {
+			f = t.In.Type.Fields[field]
 		}
-		if len(*fields) > 0 {
-			t.cells = append(t.cells, cell{measure: measureFirst + measure(i), kept: fields, alike: alike, typ: record, result: record})
-		}
+		record.Fields = append(record.Fields, f)
 	}
-	return len(last) > 0
+	if c.kept, c.typ, c.result = &fields, record, record; len(fields) > 0 {
+		t.cells = append(t.cells, c)
+	}
 }
 
 func (t *template) Plan(outputs components.Demands) components.Plan {
+	t.orderRejects(outputs)
 	return components.Plan{Inputs: components.Demands{"in": t.demand(outputs["out"])}, Note: "over adjacent groups of " + t.Key.String()}
 }
 
@@ -143,7 +158,13 @@ func (t *template) Start(env *components.Env) (components.Operator, error) {
 	session := env.NewSession()
 	return groups.Start(t.Spec, env, session,
 		func() groups.Handler[states] { return t.newWorker(env, session) },
-		func() *states { return newStates(t.cells) }), nil
+		func() *states {
+			s := newStates(t.cells)
+			if !t.isScan {
+				s.spillDistinct(env)
+			}
+			return s
+		}), nil
 }
 
 // hashRollup is a template rollup that needs no sort.
@@ -153,7 +174,7 @@ type hashRollup struct {
 }
 
 func (h *hashRollup) Plan(outputs components.Demands) components.Plan {
-	h.repeatable = outputs["out"].Repeatable
+	h.repeatable = outputs["out"].Repeatable || rejectsRepeatable(outputs)
 	return hashPlan(h.Spec, h.demand(outputs["out"]))
 }
 
@@ -173,6 +194,8 @@ type templateWorker struct {
 	// computed holds, by aggregate, the column for a formula's result.
 	computed []*batch.Column
 	record   *batch.Batch
+	// failed holds the rows for which an aggregate has no result, until compute drops them.
+	failed components.Failures
 
 	ids, fresh []int32
 	waves      waves
@@ -225,9 +248,7 @@ func (k *templateWorker) takeGroups(w *components.Worker, s *states, b *batch.Ba
 	}
 	s.admit(st)
 	for i := range s.cells {
-		if err := k.runCell(s, i, st, b, runs); err != nil {
-			return err
-		}
+		k.runCell(s, i, st, b, runs)
 	}
 	err := k.emit(w, b, k.results, k.compute(b.N, st.sel, failures), failures)
 	s.tidy()
@@ -235,40 +256,37 @@ func (k *templateWorker) takeGroups(w *components.Worker, s *states, b *batch.Ba
 }
 
 // runCell finds one cell's result after each row.
-func (k *templateWorker) runCell(s *states, i int, st step, b *batch.Batch, runs groups.Runs) error {
+func (k *templateWorker) runCell(s *states, i int, st step, b *batch.Batch, runs groups.Runs) {
 	c, a, in, out := s.cells[i], s.accumulators[i], k.inputs[i], k.totals[i]
 	out.Clear(b.N)
 	if quick, ok := a.(runner); ok && (!c.nullWhenEmpty() || in.counts == nil && len(s.empty[i]) == 0) {
 		if quick.running(s.updateFor(i, st, in), st.sel, out) {
-			return nil
+			return
 		}
 	}
-	read := func(rows, ids []int32) error {
-		err := s.read(i, k.scratch[i], b.N, rows, ids)
+	read := func(rows, ids []int32) {
+		k.failed.Add(s.read(i, k.scratch[i], b.N, rows, ids))
 		out.Merge(rows, k.scratch[i], rows)
-		return err
 	}
-	return k.waves.each(b.Sel, runs, func(rows, ids []int32) error {
+	for rows, ids := range k.waves.each(b.Sel, runs) {
 		wave := st
 		if wave.sel = rows; rows[0] != st.sel[0] {
 			wave.fresh = nil
 		}
 		if c.measure != measurePrevious {
 			a.add(s.updateFor(i, wave, in))
-			return read(rows, ids)
+			read(rows, ids)
+			continue
 		}
 		old := len(rows) - len(wave.fresh)
 		if old > 0 {
-			if err := read(rows[:old], ids[:old]); err != nil {
-				return err
-			}
+			read(rows[:old], ids[:old])
 		}
 		for _, row := range wave.fresh {
 			out.SetNull(row)
 		}
 		a.add(s.updateFor(i, wave, in))
-		return nil
-	})
+	}
 }
 
 // Flush ends all the groups in the states.
@@ -276,6 +294,9 @@ func (k *templateWorker) Flush(w *components.Worker, s *states) error {
 	defer s.reset()
 	if k.isScan {
 		return nil
+	}
+	if err := s.settleDistinct(); err != nil {
+		return err
 	}
 	return k.emitStates(w, s, batch.All(s.groups))
 }
@@ -285,9 +306,7 @@ func (k *templateWorker) emitStates(w *components.Worker, s *states, ids []int32
 	n, rows := len(ids), batch.All(len(ids))
 	k.record.N, k.record.Sel = n, rows
 	for i, c := range s.cells {
-		if err := s.read(i, k.totals[i], n, rows, ids); err != nil {
-			return err
-		}
+		k.failed.Add(s.read(i, k.totals[i], n, rows, ids))
 		for j := 0; c.kept != nil && j < len(*c.kept); j++ {
 			if field := (*c.kept)[j]; field < 0 {
 				k.record.Partition = k.totals[i].Fields[j]
@@ -301,16 +320,15 @@ func (k *templateWorker) emitStates(w *components.Worker, s *states, ids []int32
 
 // compute fills the record of aggregates from the cells' totals, and returns the rows for which it could.
 func (k *templateWorker) compute(n int, sel []int32, failures *components.Failures) []int32 {
-	var failed components.Failures
 	for i, r := range k.plan.results {
 		out := k.totals[r.cells[0]]
 		if r.formula != nil || out.IsNumber() && k.computed[i].Type.Kind == dml.Real {
 			out = k.computed[i]
-			r.apply(out, n, sel, k.totals, &failed)
+			r.apply(out, n, sel, k.totals, &k.failed)
 		}
 		k.results.Fields[i] = out
 	}
-	return failures.Drop(sel, failed.Take())
+	return failures.Drop(sel, k.failed.Take())
 }
 
 func (r result) apply(out *batch.Column, n int, sel []int32, totals []*batch.Column, failures *components.Failures) {

@@ -63,9 +63,7 @@ func (t *entryTallier) prepared() ([]input, []int64) { return t.inputs, nil }
 
 func (t *entryTallier) emitStates(w *components.Worker, s *states, ids []int32) error {
 	entries, rows := t.inputs[0].values, batch.All(len(ids))
-	if err := s.read(0, entries, len(ids), rows, ids); err != nil {
-		return err
-	}
+	s.read(0, entries, len(ids), rows, ids)
 	t.rows = entry.Payloads(t.rows, entries.Strs)
 	return t.env.Out("out").Push(w, t.unpacker.Unpack(t.rows, rows))
 }

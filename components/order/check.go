@@ -14,6 +14,7 @@ var CheckOrder = &components.Descriptor{
 	Kind:     "check_order",
 	Summary:  "Rejects each record whose key is below that of the last record it passed.",
 	Help:     "The planner then knows the order, so components downstream need no sort.",
+	Example:  checkExample,
 	Settings: []components.Setting{sortKey, {Name: components.PerPartition.Name, Help: "If true, checks each partition by itself."}},
 	Inputs:   []components.Port{components.In},
 	Outputs:  []components.Port{components.OutSame},
@@ -59,7 +60,8 @@ type checker struct {
 
 func (c *checker) Push(w *components.Worker, _ string, b *batch.Batch) error {
 	keys, invalid := c.encoders.Get(w).Keys(b)
-	failures, sel := components.Failures(invalid), b.Sel
+	var failures components.Failures
+	sel := failures.Drop(b.Sel, invalid)
 	// A batch that is in order within itself needs only its ends checked in turn.
 	ascending := !c.perPartition && len(invalid) == 0
 	for i := 1; ascending && i < len(sel); i++ {

@@ -9,9 +9,13 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/key"
 	"github.com/weir/weir/dml/packed"
+	"github.com/weir/weir/dml/raw"
 )
 
-var sortKey = components.Setting{Name: "key", Required: true, Help: "The order: `{a; b descending}`."}
+var (
+	sortKey = components.Setting{Name: "key", Required: true, Help: "The order: `{a; b descending}`. A string may also be compared as `ebcdic`, or with `ignore_case`."}
+	maxCore = components.Setting{Name: "max_core", Help: "The most memory to keep records in. By default, only the job's budget limits it."}
+)
 
 // Sort orders a flow.
 var Sort = &components.Descriptor{
@@ -19,9 +23,10 @@ var Sort = &components.Descriptor{
 	Aliases: []string{"local_sort", "tsort"},
 	Summary: "Puts the whole flow in key order. Records with equal keys keep their order.",
 	Help:    "Each partition is then in order too. What does not fit in memory spills to the work directory.",
+	Example: sortExample,
 	Settings: []components.Setting{
 		sortKey,
-		{Name: "max_core", Help: "The most memory to keep records in. By default, only the job's budget limits it."},
+		maxCore,
 		{Name: components.PerPartition.Name, Help: "If true, the output comes partition by partition, each in order."},
 	},
 	Inputs:  []components.Port{components.In},
@@ -37,6 +42,7 @@ var Merge = &components.Descriptor{
 	Aliases:  []string{"local_merge", "sort_merge", "sortfunnel"},
 	Summary:  "Makes one flow in key order, of one partition, from several flows or partitions.",
 	Help:     "The inputs need not be sorted. Records with equal keys come in the order in which their flows are declared.",
+	Example:  mergeExample,
 	Settings: []components.Setting{sortKey},
 	Inputs:   []components.Port{{Name: "in", InTurn: true}},
 	Outputs:  []components.Port{components.OutSame},
@@ -50,6 +56,8 @@ type sorting struct {
 	record  *dml.Type
 	key     *key.Key
 	maxCore int64
+	// stretches, if it is set, keeps each record among the adjacent ones that share this key with it.
+	stretches *key.Key
 	// redundant is set if the input is in order already.
 	redundant bool
 	// groupParts is how many parts of the key must not be split between morsels, or 0.
@@ -61,7 +69,7 @@ func bindSort(b *components.Binding, flow components.Flow, by *key.Key) componen
 	if by == nil {
 		return nil
 	}
-	s := &sorting{record: flow.Type, key: by, maxCore: b.Size("max_core", 0), redundant: flow.Order.Sorts(by)}
+	s := &sorting{record: flow.Type, key: by, maxCore: b.Size(maxCore.Name, 0), redundant: flow.Order.Sorts(by)}
 	if !s.redundant {
 		flow.Order, flow.Whole = by, nil
 		if next := b.DownstreamGroups("out"); next != nil {
@@ -85,10 +93,11 @@ func (s *sorting) Plan(outputs components.Demands) components.Plan {
 		return components.Plan{Inputs: components.Demands{"in": out}, Note: "removed: the flow is in that order already"}
 	}
 	s.layout = packed.NewLayout(s.record, out.Need)
-	return components.Plan{
-		Inputs: components.Demands{"in": components.Joint(out, components.Demand{Need: s.key.Need()})},
-		Holds:  []string{"in"}, Stores: true, Note: "by " + s.key.String(),
+	in, note := components.Joint(out, components.Demand{Need: s.key.Need()}), "by "+s.key.String()
+	if s.stretches != nil {
+		in, note = components.Joint(in, components.Demand{Need: s.stretches.Need(), Repeatable: true}), note+" within each stretch of "+s.stretches.String()
 	}
+	return components.Plan{Inputs: components.Demands{"in": in}, Holds: []string{"in"}, Stores: true, Note: note}
 }
 
 type sorter struct {
@@ -96,6 +105,7 @@ type sorter struct {
 	*sorting
 	env     *components.Env
 	entries *extsort.Sorter
+	counter *stretchCounter
 	workers *components.PerWorker[sortWorker]
 }
 
@@ -110,7 +120,11 @@ func (s *sorting) Start(env *components.Env) (components.Operator, error) {
 	workers := components.NewPerWorker(env, func() *sortWorker {
 		return &sortWorker{encoder: key.NewEncoder(s.key), packer: packed.NewPacker(s.layout), unpacker: packed.NewUnpacker(s.layout)}
 	})
-	return &sorter{sorting: s, env: env, entries: extsort.New(env, s.maxCore), workers: workers}, nil
+	o := &sorter{sorting: s, env: env, entries: extsort.New(env, s.maxCore), workers: workers}
+	if s.stretches != nil {
+		o.counter = newStretchCounter(env, s.stretches)
+	}
+	return o, nil
 }
 
 func (s *sorter) Push(w *components.Worker, _ string, b *batch.Batch) error {
@@ -118,8 +132,16 @@ func (s *sorter) Push(w *components.Worker, _ string, b *batch.Batch) error {
 		return s.env.Out("out").Push(w, b)
 	}
 	k := s.workers.Get(w)
-	keys, failures := k.encoder.Pieces(b)
-	if err := s.env.Rejects.Sieve(w, b, failures); err != nil {
+	keys, invalid := k.encoder.Pieces(b)
+	failures := components.Failures(invalid)
+	if s.counter != nil {
+		stretch, err := s.counter.number(w, b, &failures)
+		if err != nil {
+			return err
+		}
+		keys = append([]raw.Piece{stretch}, keys...)
+	}
+	if err := s.env.Rejects.Sieve(w, b, failures.Take()); err != nil {
 		return err
 	}
 	return s.entries.Add(w, b.N, b.Sel, keys, k.packer.Pieces(b))
