@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 }
 
 // params gives scripts a work folder of their own, $DATA for the public data sets, the
-// conditions [default] and [data], and the command `same_lines`.
+// conditions [default] and [data], and the commands `same_lines` and `status`.
 func params(p testscript.Params, debug string) testscript.Params {
 	data := filepath.Join(root, "..", "shared", "data")
 	p.RequireExplicitExec = true
@@ -53,8 +53,18 @@ func params(p testscript.Params, debug string) testscript.Params {
 		}
 		return false, os.ErrInvalid
 	}
-	p.Cmds = map[string]func(*testscript.TestScript, bool, []string){"same_lines": sameLines}
+	p.Cmds = map[string]func(*testscript.TestScript, bool, []string){"same_lines": sameLines, "status": status}
 	return p
+}
+
+// status runs a command and checks its exit status.
+func status(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: status NUMBER COMMAND...")
+	}
+	if err := ts.Exec(args[1], args[2:]...); err == nil || err.Error() != "exit status "+args[0] {
+		ts.Fatalf("want exit status %s, got %v", args[0], err)
+	}
 }
 
 // sameLines checks that two files hold the same lines, in any order.

@@ -29,15 +29,16 @@ func (b *builder) bind(n *Node) bool {
 	case bound, failed:
 		return n.state == bound
 	case binding:
-		b.faults.Addf(n.pos, "the records of %s come back to it, by flows or lookups", n.Name)
+		b.faults.Addf(n.pos, "the records of %s come back to it, by flows or lookups", n.Name).Hint = b.cycleFrom(n)
 		return false
 	}
-	n.state = binding
+	n.state, b.waiting = binding, append(b.waiting, n)
+	defer func() { b.waiting = b.waiting[:len(b.waiting)-1] }()
 	ok := true
 	for _, e := range n.In {
 		ok = b.bind(e.From) && ok
 	}
-	if ok = ok && b.unifyFormats(n); ok {
+	if ok = ok && b.applyLayouts(n) && b.unifyFormats(n); ok {
 		v := &view{builder: b, node: n}
 		n.Binding = &components.Binding{Settings: n.settings, Planner: v, Name: n.Name, Threshold: n.settings.Threshold(), Outputs: map[string]components.Flow{}}
 		if n.Component = n.descriptor.Bind(n.Binding); v.lookupFailed {
@@ -53,6 +54,15 @@ func (b *builder) bind(n *Node) bool {
 		n.state, b.bound = bound, append(b.bound, n)
 	}
 	return ok
+}
+
+// cycleFrom lists the components on the way from a waiting node back to itself.
+func (b *builder) cycleFrom(n *Node) string {
+	path := "the cycle is " + n.Name
+	for _, next := range slices.Backward(b.waiting[slices.Index(b.waiting, n):]) {
+		path += " -> " + next.Name
+	}
+	return path
 }
 
 // output describes the records that leave a port of a bound node.
@@ -101,7 +111,11 @@ func (b *builder) unifyFormats(n *Node) bool {
 		if want := b.describe(first).Type; !dml.Equal(b.describe(e).Type, want) && n.Kind != "trash" {
 			format := components.Value{Pos: e.pos, Form: components.Code, Source: &diag.Source{Name: first.From.Name + " format", Text: dml.Print(want)}}
 			why := fmt.Sprintf("the flows into %s have different formats", n.Name)
+			known, from := len(b.faults), e.From
 			if !b.insert(n, e.ToPort, []*Edge{e}, "reformat", why, []components.Assignment{{Name: "format", Value: format}}) {
+				for _, fault := range b.faults[known:] {
+					fault.Hint = fmt.Sprintf("%s, so the records of %s are assigned by field name to the format of %s", why, from.Name, first.From.Name)
+				}
 				return false
 			}
 		}
@@ -217,6 +231,10 @@ func (v *view) DownstreamFormat(port string) (format *dml.Type) {
 
 func (v *view) DownstreamDepth(port string) (depth int) {
 	downstream(v.node, port, func(n *Node) bool {
+		if own := n.layoutDepth(); own > 0 {
+			depth = own
+			return true
+		}
 		if n.descriptor.Depth != nil {
 			depth = n.descriptor.Depth(n.settings)
 		}

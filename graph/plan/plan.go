@@ -134,6 +134,7 @@ type builder struct {
 
 	drawn   []*Node
 	bound   []*Node // producers before consumers
+	waiting []*Node // being bound, each waiting for the next
 	lookups map[lookupUse]*Node
 	names   map[string]bool
 }
