@@ -19,7 +19,7 @@ const module = "github.com/weir/weir/"
 var layers = []string{
 	"dml/raw", "dml/diag", "dml/decimal", "dml/datetime", "dml/charset", "dml/syntax", "dml", "dml/batch", "dml/scalar", "dml/render",
 	"dml/key", "dml/packed", "dml/codec", "dml/*",
-	"xfr/vm", "xfr/ops", "xfr/builtin", "xfr/compile", "xfr",
+	"xfr/vm", "xfr/ops", "xfr/regex", "xfr/builtin", "xfr/compile", "xfr",
 	"mfs/vfs", "mfs/vfs/*", "mfs/block", "mfs", "mfs/*",
 	"components", "components/internal/entry", "components/internal/spill", "components/internal/hashtable",
 	"components/internal/extsort", "components/internal/rowtable", "components/internal/*", "components/*", "components/catalog",

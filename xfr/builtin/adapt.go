@@ -205,13 +205,16 @@ func truth(b bool) int64 {
 const maxCached = 1024
 
 // compiled binds a function with a text argument, such as a pattern, that is
-// prepared before use. A constant is prepared once, and its error is a compile
-// error. Otherwise each worker remembers those that it has met.
+// prepared before use. Each worker prepares its own, and remembers those that
+// it has met. The error of a constant is a compile error.
 func compiled[P any, T value](result *dml.Type, arg int, prepare func(string) (P, error), f func(*row, P) T) binder {
 	return func(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 		if text, ok := constantText(args[arg]); ok {
-			p, err := prepare(text)
-			return result, func() vm.Kernel { return rowKernel(func(r *row) T { return f(r, p) }) }, err
+			_, err := prepare(text)
+			return result, func() vm.Kernel {
+				p, _ := prepare(text)
+				return rowKernel(func(r *row) T { return f(r, p) })
+			}, err
 		}
 		return result, func() vm.Kernel {
 			var known cache[P]

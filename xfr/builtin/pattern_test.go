@@ -3,7 +3,6 @@ package builtin
 import (
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -14,38 +13,6 @@ func randomJoin(random *rand.Rand, most int, pieces ...string) string {
 		b.WriteString(pieces[random.IntN(len(pieces))])
 	}
 	return b.String()
-}
-
-func TestSimplePatternsAgreeWithRegexp(t *testing.T) {
-	random, simple := rand.New(rand.NewPCG(1, 2)), 0
-	for range 20000 {
-		text := randomJoin(random, 6, "a", "b", "é", "1", "^", "$", ".", `\d`, `\s`, "[ab]", "[^a]", "[a-é]", "+", "*", "?", "{2}", "{1,2}", "{0}",
-			"(a+)", "(b)", `(\d*)`, "(", ")", "|", "(?i)", "(?s)", "(?m)", "[^é]")
-		p, err := compileGroups(text)
-		if err != nil || p.simple == nil {
-			continue
-		}
-		simple++
-		for range 20 {
-			s := randomJoin(random, 7, "a", "a", "b", "A", "é", "€", "1", " ", "\n")
-			limit := []int{-1, 1}[random.IntN(2)]
-			got, want := p.simple.appendMatches(nil, s, limit, p.width), slices.Concat(p.general.FindAllStringSubmatchIndex(s, limit)...)
-			if !slices.Equal(got, want) {
-				t.Fatalf("%q in %q: got %v, want %v", text, s, got, want)
-			}
-		}
-	}
-	if simple < 2000 {
-		t.Errorf("only %d patterns were simple", simple)
-	}
-}
-
-func TestCommonPatternsAreSimple(t *testing.T) {
-	for _, text := range []string{`error`, `^GB`, `\.csv$`, `[^0-9]`, `\s+`, `^[A-Z]{2}\d{2}[A-Z0-9]+$`, `(\d{4})-(\d\d)`, `^([^@]+)@(.*)$`} {
-		if simplify(text) == nil {
-			t.Errorf("%s is left to package regexp", text)
-		}
-	}
 }
 
 func TestLikeAgreesWithRegexp(t *testing.T) {

@@ -2,11 +2,11 @@ package builtin
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/xfr/regex"
 )
 
 func regexpFunctions() []*Function {
@@ -41,44 +41,23 @@ func regexpFunctions() []*Function {
 	return all
 }
 
-// pattern is a regular expression. Workers may share it.
-type pattern struct {
-	general *regexp.Regexp
-	simple  *simplePattern // or nil
-	// width is the number of offsets in a match: two for the whole, and two for each group if they are wanted.
-	width int
-}
+type pattern = regex.Pattern
 
 func compileWhole(text string) (*pattern, error)  { return compilePattern(text, false) }
 func compileGroups(text string) (*pattern, error) { return compilePattern(text, true) }
 
 func compilePattern(text string, groups bool) (*pattern, error) {
-	general, err := regexp.Compile(text)
+	p, err := regex.Compile(text, groups)
 	if err != nil {
 		return nil, fmt.Errorf("the pattern %s is not valid: %w", quote(text), err)
-	}
-	p := &pattern{general: general, simple: simplify(text), width: 2}
-	if groups {
-		p.width += 2 * general.NumSubexp()
 	}
 	return p, nil
 }
 
 // find returns the offsets of up to limit matches, or of all if it is negative. They last until the next call.
 func (r *row) find(p *pattern, s string, limit int) []int {
-	spans := r.spans[:0]
-	switch {
-	case p.simple != nil && p.simple.suits(s):
-		spans = p.simple.appendMatches(spans, s, limit, p.width)
-	case limit == 1 && p.width == 2:
-		spans = append(spans, p.general.FindStringIndex(s)...)
-	default:
-		for _, match := range p.general.FindAllStringSubmatchIndex(s, limit) {
-			spans = append(spans, match[:p.width]...)
-		}
-	}
-	r.spans = spans
-	return spans
+	r.spans = p.AppendMatches(r.spans[:0], s, limit)
+	return r.spans
 }
 
 // findAfterOffset returns the first match after the offset in argument 2, and the text that it indexes.
@@ -148,10 +127,10 @@ func replaceMatches(limit int, groups bool) binder {
 		if len(spans) == 0 {
 			return s
 		}
-		for ; len(spans) > 0 && len(b) <= MaxText; spans = spans[p.width:] {
+		for ; len(spans) > 0 && len(b) <= MaxText; spans = spans[p.Width:] {
 			b, copied = append(b, s[copied:spans[0]]...), spans[1]
 			if groups {
-				b = r.expand(b, r.text(2), s, spans[:p.width])
+				b = r.expand(b, r.text(2), s, spans[:p.Width])
 			} else {
 				b = append(b, r.text(2)...)
 			}
