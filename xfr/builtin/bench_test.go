@@ -2,7 +2,9 @@ package builtin_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/weir/weir/dml"
@@ -74,28 +76,20 @@ func TestNoAllocationPerRecord(t *testing.T) {
 	}
 }
 
-func benchmark(b *testing.B, family string) {
+// BenchmarkFunctions reports the time and the allocations for one row. Pick a family with -bench Functions/date.
+func BenchmarkFunctions(b *testing.B) {
 	in := sampleBatch()
-	for _, expr := range workloads[family] {
-		b.Run(expr, func(b *testing.B) {
-			run := newRun(b, expr, in)
-			b.ReportAllocs()
-			for b.Loop() {
-				run()
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*in.N), "ns/row")
-		})
+	for _, family := range slices.Sorted(maps.Keys(workloads)) {
+		for _, expr := range workloads[family] {
+			b.Run(family+"/"+expr, func(b *testing.B) {
+				run := newRun(b, expr, in)
+				allocations := testing.AllocsPerRun(1, run)
+				for b.Loop() {
+					run()
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*in.N), "ns/row")
+				b.ReportMetric(allocations/float64(in.N), "allocs/row")
+			})
+		}
 	}
 }
-
-func BenchmarkString(b *testing.B)  { benchmark(b, "string") }
-func BenchmarkRegexp(b *testing.B)  { benchmark(b, "regexp") }
-func BenchmarkText(b *testing.B)    { benchmark(b, "text") }
-func BenchmarkBytes(b *testing.B)   { benchmark(b, "bytes") }
-func BenchmarkJSON(b *testing.B)    { benchmark(b, "json") }
-func BenchmarkDecimal(b *testing.B) { benchmark(b, "decimal") }
-func BenchmarkMath(b *testing.B)    { benchmark(b, "math") }
-func BenchmarkDate(b *testing.B)    { benchmark(b, "date") }
-func BenchmarkVector(b *testing.B)  { benchmark(b, "vector") }
-func BenchmarkValue(b *testing.B)   { benchmark(b, "value") }
-func BenchmarkJob(b *testing.B)     { benchmark(b, "job") }

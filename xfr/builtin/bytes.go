@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/raw"
+	"github.com/weir/weir/xfr/ops"
 	"github.com/weir/weir/xfr/vm"
 )
 
@@ -37,7 +38,7 @@ func bytesFunctions() []*Function {
 		digest("SHA1", "20", sha1.New, "A9993E36"),
 		digest("SHA256", "32", sha256.New, "BA7816BF"),
 		digest("SHA512", "64", sha512.New, "DDAF35A1"),
-		define(`void raw_data_concat(bytes b...)`, "The bytes of the arguments, one after another.", fixed(dml.AnyVoid, newConcat), `string_to_hex(raw_data_concat("A", "B"))`, `"4142"`).fallible(),
+		define(`void raw_data_concat(bytes b...)`, "The bytes of the arguments, one after another.", fixed(dml.AnyVoid, ops.Concat().New), `string_to_hex(raw_data_concat("A", "B"))`, `"4142"`).fallible(),
 		define(`void raw_data_substring(bytes b, int start, int n)`, "As `string_substring`, counting bytes.",
 			toBytes(func(r *row) string {
 				b := r.text(0)[clamp(max(r.int(1), 1)-1, len(r.text(0))):]

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/weir/weir/dml/raw"
@@ -11,30 +12,39 @@ const (
 	highBits = 0x8080808080808080
 )
 
-func isASCII(s string) bool {
-	var bits uint64
+// lastWord returns the bytes after the last whole eight of s, padded with zeros.
+func lastWord(s string) (word uint64) {
+	size := 8 * uint(len(s)%8)
 	switch {
 	case len(s) >= 8:
-		bits = raw.Word(s, 0) | raw.Word(s, len(s)-8)
-		for at := 8; at < len(s)-8; at += 8 {
-			bits |= raw.Word(s, at)
-		}
+		return raw.Word(s, len(s)-8) >> (64 - size)
 	case raw.CanLoad(s, 8):
-		bits = raw.Word(s, 0) << ((64 - 8*uint(len(s))) & 63)
-	default:
-		for i := range len(s) {
-			bits |= uint64(s[i])
-		}
+		return raw.Word(s, 0) & (1<<size - 1)
 	}
-	return bits&highBits == 0
+	for i := range len(s) {
+		word |= uint64(s[i]) << (8 * i)
+	}
+	return word
 }
+
+func isASCII(s string) bool {
+	seen := lastWord(s)
+	for at := 0; at <= len(s)-8; at += 8 {
+		seen |= raw.Word(s, at)
+	}
+	return seen&highBits == 0
+}
+
+// continuations has 1 in each byte that is not the first of a character.
+func continuations(word uint64) uint64 { return word &^ (word << 1) & highBits >> 7 }
 
 // countChars returns the number of characters in s.
 func countChars(s string) int64 {
-	if isASCII(s) {
-		return int64(len(s))
+	extra := continuations(lastWord(s)) * lowBits >> 56
+	for at := 0; at <= len(s)-8; at += 8 {
+		extra += continuations(raw.Word(s, at)) * lowBits >> 56
 	}
-	return int64(utf8.RuneCountInString(s))
+	return int64(len(s)) - int64(extra)
 }
 
 // clamp limits n to the range 0 to limit.
@@ -42,15 +52,25 @@ func clamp(n int64, limit int) int { return int(max(0, min(n, int64(limit)))) }
 
 // offsetOf returns the number of bytes in the first n characters of s.
 func offsetOf(s string, n int64) int {
-	count := clamp(n, len(s))
-	if count == len(s) || isASCII(s[:count]) {
-		return count
+	if n >= int64(len(s)) {
+		return len(s)
 	}
-	at := 0
-	for ; count > 0 && at < len(s); count-- {
-		at = nextChar(s, at)
+	for at, left := 0, uint64(max(n, 0)); at < len(s); at += 8 {
+		var word uint64
+		if at <= len(s)-8 {
+			word = raw.Word(s, at)
+		} else {
+			word = lastWord(s)
+		}
+		// Each byte of counts says how many characters start in the word up to there.
+		counts := (continuations(word) ^ lowBits) * lowBits
+		if left < counts>>56 {
+			past := (counts + (0x7F-left)*lowBits) & highBits
+			return min(at+bits.TrailingZeros64(past)/8, len(s))
+		}
+		left -= counts >> 56
 	}
-	return at
+	return len(s)
 }
 
 // nextChar returns the offset after the character that starts at s[at].
@@ -67,12 +87,7 @@ func lastChars(s string, n int64) string {
 	if at == 0 || isASCII(s[at:]) {
 		return s[at:]
 	}
-	for at = len(s); n > 0 && at > 0; {
-		if at--; utf8.RuneStart(s[at]) {
-			n--
-		}
-	}
-	return s[at:]
+	return s[offsetOf(s, countChars(s)-n):]
 }
 
 func trimLeft(s string) string {

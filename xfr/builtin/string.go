@@ -1,14 +1,13 @@
 package builtin
 
 import (
-	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/weir/weir/dml"
-	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/raw"
+	"github.com/weir/weir/xfr/ops"
 	"github.com/weir/weir/xfr/vm"
 )
 
@@ -32,7 +31,7 @@ func stringFunctions() []*Function {
 		define(`string string_suffix(string s, int n)`, "The last `n` characters, or all of a shorter string.",
 			toText(func(r *row) string { return lastChars(r.text(0), r.int(1)) }), `string_suffix("harbour", 3)`, `"our"`),
 		define(`string string_concat(string s...)`, "The arguments, one after another.",
-			fixed(dml.AnyString, newConcat), `string_concat("a", "-", "b")`, `"a-b"`).fallible(),
+			fixed(dml.AnyString, ops.Concat().New), `string_concat("a", "-", "b")`, `"a-b"`).fallible(),
 		define(`string string_ltrim(string s)`, "Drops leading blanks. Tabs and other white space stay.",
 			trim(left), `string_ltrim("  a ")`, `"a "`),
 		define(`string string_trim(string s)`, "Drops trailing blanks only.", trim(right), `string_trim("  a ")`, `"  a"`),
@@ -46,9 +45,9 @@ func stringFunctions() []*Function {
 		define(`string string_repad(string s, int n, string pad = " ")`, "Drops blanks at both ends, then pads on the right.",
 			toText(func(r *row) string { return r.pad(trimRight(trimLeft(r.text(0))), "") }), `string_repad(" a  ", 3, ".")`, `"a.."`).fallible(),
 		define(`string string_upcase(string s)`, "Upper case, one character for one and the same in every locale, so `ß` stays.",
-			loop(dml.AnyString, func(c *vm.Call) { changeCase(c, 'a', unicode.ToUpper) }), `string_upcase("café")`, `"CAFÉ"`),
+			loop(dml.AnyString, newCaseChange('a', unicode.ToUpper).run), `string_upcase("café")`, `"CAFÉ"`),
 		define(`string string_downcase(string s)`, "Lower case, one character for one.",
-			loop(dml.AnyString, func(c *vm.Call) { changeCase(c, 'A', unicode.ToLower) }), `string_downcase("CAFÉ")`, `"café"`),
+			loop(dml.AnyString, newCaseChange('A', unicode.ToLower).run), `string_downcase("CAFÉ")`, `"café"`),
 		define(`string string_filter(string s, string set)`, "Keeps only the characters that are in `set`.",
 			filter(true), `string_filter("(020) 79", "0123456789")`, `"02079"`),
 		define(`string string_filter_out(string s, string set)`, "Drops the characters that are in `set`.",
@@ -80,8 +79,8 @@ func substring(c *vm.Call) {
 		s := in[at]
 		from := clamp(max(starts[at], 1)-1, len(s))
 		to := from + clamp(counts[at], len(s)-from)
-		// The first test settles the usual case without a call.
-		if (to > 16 || len(s) < 16 || (raw.Word(s, 0)|raw.Word(s, 8))&highBits != 0) && !isASCII(s[:to]) {
+		// Bytes are characters in the usual case, which this settles without a call.
+		if to > 16 || len(s) < 16 && !raw.CanLoad(s, 16) || (raw.Word(s, 0)|raw.Word(s, 8))&highBits != 0 {
 			from = offsetOf(s, int64(from))
 			to = from + offsetOf(s[from:], counts[at])
 		}
@@ -103,104 +102,6 @@ func trim(sides side) binder {
 			out[at] = s
 		}
 	})
-}
-
-func totalBytes(strs []string, sel []int32) int {
-	total := 0
-	for _, at := range sel {
-		total += len(strs[at])
-	}
-	return total
-}
-
-func newConcat() vm.Kernel {
-	var columns [][]string
-	var fitting []int32
-	return func(c *vm.Call) {
-		columns = columns[:0]
-		sel, total := c.Sel, 0
-		for _, arg := range c.Args {
-			columns = append(columns, arg.Strs)
-			if arg.Const && len(sel) > 0 {
-				total += len(sel) * len(arg.Strs[sel[0]])
-			} else {
-				total += totalBytes(arg.Strs, sel)
-			}
-		}
-		if total > MaxText {
-			fitting, total = rejectLongRows(c, fitting[:0])
-			sel = fitting
-		}
-		concatenate(c.Out.Strs, columns, sel, total, c.Arena)
-	}
-}
-
-// rejectLongRows lists the rows whose arguments together are within MaxText, and counts their bytes.
-func rejectLongRows(c *vm.Call, fitting []int32) ([]int32, int) {
-	total := 0
-	for _, at := range c.Sel {
-		size := 0
-		for _, arg := range c.Args {
-			size += len(arg.Strs[at])
-		}
-		if size > MaxText {
-			c.Failf(at, textTooLong, MaxText)
-			continue
-		}
-		fitting, total = append(fitting, at), total+size
-	}
-	return fitting, total
-}
-
-// concatenate joins the columns row by row, in one run of the arena, which it
-// returns. raw.Slack more bytes may be written until the arena is next used.
-func concatenate(out []string, columns [][]string, sel []int32, total int, arena *batch.Arena) []byte {
-	buf := arena.Room(total)[:total+raw.Slack]
-	text, end := raw.String(buf), 0
-	first, rest := columns[0], columns[1:]
-	for _, at := range sel {
-		start := end
-		end = raw.Put(buf, end, first[at])
-		for _, column := range rest {
-			end = raw.Put(buf, end, column[at])
-		}
-		out[at] = text[start:end]
-	}
-	arena.Keep(buf[:total])
-	return buf[:total]
-}
-
-// changeCase copies the whole column and flips the 26 ASCII letters from first
-// on, eight bytes at a time. Rows with other characters are then mapped singly.
-func changeCase(c *vm.Call, first uint64, mapping func(rune) rune) {
-	in, out := c.Args[0].Strs, c.Out.Strs
-	buf := concatenate(out, [][]string{in}, c.Sel, totalBytes(in, c.Sel), c.Arena)
-	buf = append(buf, 0, 0, 0, 0, 0, 0, 0)
-	atLeastFirst, pastLast := (0x80-first)*lowBits, (0x80-first-26)*lowBits
-	var seen uint64
-	for ; len(buf) >= 8; buf = buf[8:] {
-		word := binary.LittleEndian.Uint64(buf)
-		low := word &^ highBits
-		letters := (low + atLeastFirst) &^ (low + pastLast) &^ word & highBits
-		binary.LittleEndian.PutUint64(buf, word^letters>>2)
-		seen |= word
-	}
-	if seen&highBits == 0 {
-		return
-	}
-	for _, at := range c.Sel {
-		if s := out[at]; !isASCII(s) {
-			// No character grows by more than half.
-			mapped := c.Arena.Room(len(s) + len(s)/2)
-			for _, char := range s {
-				if char >= utf8.RuneSelf {
-					char = mapping(char)
-				}
-				mapped = utf8.AppendRune(mapped, char)
-			}
-			out[at] = c.Arena.Keep(mapped)
-		}
-	}
 }
 
 // pad joins before, padding and after, to the width in argument 1 with the character in argument 2.

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"math"
+	"math/bits"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -13,7 +14,7 @@ import (
 func totalFunctions() []*Function {
 	return []*Function{
 		define(`number vector_sum(vector v)`, "The total of the elements, or 0 if there are none. It is exact unless they are reals.",
-			overNumbers(nil, exactSum, realSum), `vector_sum([vector 0.1, 0.2])`, `0.3`).fallible(),
+			bindSum, `vector_sum([vector 0.1, 0.2])`, `0.3`).fallible(),
 		define(`number vector_product(vector v)`, "The product of the elements, or 1 if there are none.",
 			overNumbers(nil, exactProduct, realProduct), `vector_product([vector 2, 3, 4])`, `24`).fallible(),
 		define(`number vector_avg(vector v)`, "The mean of the elements, or NULL if there are none. The mean of integers is a decimal.",
@@ -40,6 +41,44 @@ func overNumbers(result *dml.Type, exact func(*row, *batch.Column, []int32) deci
 		}
 		return each(t, func(r *row) decimal.Decimal { return exact(r, r.vector(0).Elems, r.validElements()) })(args)
 	}
+}
+
+func bindSum(args []Arg) (*dml.Type, func() vm.Kernel, error) {
+	t, newGeneral, err := overNumbers(nil, exactSum, realSum)(args)
+	if err != nil || t.Kind == dml.Real {
+		return t, newGeneral, err
+	}
+	return t, func() vm.Kernel {
+		general := newGeneral()
+		return func(c *vm.Call) {
+			if !sumNarrow(c) {
+				general(c)
+			}
+		}
+	}, nil
+}
+
+// sumNarrow reports false unless the elements are all present, at one scale, and too small to overflow.
+func sumNarrow(c *vm.Call) bool {
+	var elems *batch.Column
+	var magnitudes, lengths uint64
+	for _, at := range c.Sel {
+		v, sum := &c.Args[0].Vectors[at], int64(0)
+		if v.Len > 0 {
+			if v.Elems != elems && (elems != nil || v.Elems.Wide || v.Elems.Marked) {
+				return false
+			}
+			elems = v.Elems
+			for _, x := range elems.Ints[v.Start : v.Start+v.Len] {
+				sum, magnitudes = sum+x, magnitudes|vm.Magnitude(x)
+			}
+		}
+		c.Out.Ints[at], lengths = sum, lengths|uint64(v.Len)
+	}
+	if elems != nil {
+		c.Out.Scale = elems.Scale
+	}
+	return bits.Len64(magnitudes)+bits.Len64(lengths) <= vm.NarrowBits
 }
 
 func (r *row) validElements() []int32 {

@@ -245,20 +245,3 @@ func AddDays(kind dml.Kind, sign int64) *vm.Func {
 		}
 	}))
 }
-
-// Concat returns the operation that joins two strings.
-func Concat() *vm.Func {
-	return stateless("concat", func(c *vm.Call) {
-		for _, row := range c.Sel {
-			x, y := c.Args[0].Strs[row], c.Args[1].Strs[row]
-			if len(x)+len(y) > MaxStringBytes {
-				c.Failf(row, "the joined string would pass the limit of %d MB", MaxStringBytes>>20)
-				continue
-			}
-			c.Out.Strs[row] = c.Arena.Keep(append(append(c.Arena.Room(len(x)+len(y)), x...), y...))
-		}
-	})
-}
-
-// MaxStringBytes bounds a string that + makes.
-const MaxStringBytes = 64 << 20

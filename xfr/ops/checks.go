@@ -61,8 +61,9 @@ func Presence() *vm.Func {
 // IsNull returns the operation that gives 1 for NULL and 0 for anything else.
 func IsNull() *vm.Func {
 	return lenient(stateless("is_null", func(c *vm.Call) {
+		arg, out := c.Args[0], c.Out.Ints
 		for _, row := range c.Sel {
-			c.Out.Ints[row] = truth(c.Args[0].IsNull(row))
+			out[row] = int64(arg.Mark(row) & batch.Null)
 		}
 	}))
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"encoding/binary"
 	"strings"
 
 	"github.com/weir/weir/dml"
@@ -72,28 +73,38 @@ func compareNarrow(out []int64, a, b *batch.Column, wanted outcomes, sel []int32
 	return max(productBits(mx, fx), productBits(my, fy)) < 63
 }
 
-// equalConstant compares short strings as one word each, padded with blanks.
+// equalConstant compares short strings as two words each, padded with blanks.
 func equalConstant(out []int64, texts []string, constant string, invert int64, sel []int32) {
-	const blanks = 0x2020202020202020
-	if len(constant) > 8 {
+	const blanks, short = 0x2020202020202020, 16
+	if len(constant) > short {
 		for _, row := range sel {
 			out[row] = truth(trim(texts[row]) == constant) ^ invert
 		}
 		return
 	}
-	word := uint64(blanks)
-	for i := len(constant) - 1; i >= 0; i-- {
-		word = word<<8 | uint64(constant[i])
-	}
+	var padded [short]byte
+	copy(padded[copy(padded[:], constant):], "                ")
+	low, high := binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
 	for _, row := range sel {
-		if s := texts[row]; raw.CanLoad(s, 8) {
-			inside := ^uint64(0) >> (uint(64-8*len(s)) & 63)
-			out[row] = truth(raw.Word(s, 0)&inside|blanks&^inside == word) ^ invert
-		} else {
+		s := texts[row]
+		if !raw.CanLoad(s, short) {
 			out[row] = truth(trim(s) == constant) ^ invert
+			continue
 		}
+		inside := &leadingBytes[len(s)]
+		differences := (raw.Word(s, 0)^blanks)&inside[0] ^ blanks ^ low
+		differences |= (raw.Word(s, 8)^blanks)&inside[1] ^ blanks ^ high
+		out[row] = truth(differences == 0) ^ invert
 	}
 }
+
+// leadingBytes masks the first n bytes of two words.
+var leadingBytes = func() (masks [17][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
 
 func trim(s string) string {
 	for len(s) > 0 && s[len(s)-1] == ' ' {

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/datetime"
 	"github.com/weir/weir/dml/decimal"
+	"github.com/weir/weir/dml/raw"
 	"github.com/weir/weir/dml/scalar"
 	"github.com/weir/weir/xfr/vm"
 )
@@ -125,9 +127,11 @@ func ParseReal() *vm.Func {
 	}))
 }
 
+// usualLength is room for the text of nearly any number or date.
+const usualLength = 64
+
 // Format returns the conversion of a number, real, date or datetime of type t to its text.
 func Format(t *dml.Type) *vm.Func {
-	const usualLength = 64
 	return stateless("text of "+t.String(), func(c *vm.Call) {
 		src := c.Args[0]
 		for _, row := range c.Sel {
@@ -185,7 +189,7 @@ func RealToNumber(t *dml.Type) *vm.Func {
 		for _, row := range c.Sel {
 			x := c.Args[0].Reals[row]
 			if size == 32 {
-				x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', -1, 32), 64)
+				x, _ = strconv.ParseFloat(raw.String(strconv.AppendFloat(c.Arena.Room(usualLength), x, 'g', -1, 32)), 64)
 			}
 			d, err := decimal.FromFloat(x)
 			if err != nil {
@@ -201,8 +205,11 @@ func RealToNumber(t *dml.Type) *vm.Func {
 func Digits(width int) *vm.Func {
 	return stateless("digits "+strconv.Itoa(width), func(c *vm.Call) {
 		for _, row := range c.Sel {
-			text := c.Args[0].Decimal(row).String()
-			c.Out.Strs[row] = strings.Repeat("0", max(0, width-len(text))) + text
+			text := c.Args[0].Decimal(row).Append(c.Arena.Room(usualLength + width))
+			for len(text) < width {
+				text = slices.Insert(text, 0, '0')
+			}
+			c.Out.Strs[row] = c.Arena.Keep(text)
 		}
 	})
 }

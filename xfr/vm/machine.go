@@ -255,38 +255,48 @@ func (m *Machine) call(s *step, rows []int32) {
 	if c.Out == nil {
 		return
 	}
-	for _, row := range nulls {
-		c.Out.SetNull(row)
+	if len(nulls) > 0 {
+		setNulls(c.Out, nulls)
 	}
 	if passes != nil {
 		*s.dst = *c.Out
 	}
 }
 
+func setNulls(c *batch.Column, rows []int32) {
+	c.UseMarks()
+	for _, row := range rows {
+		c.Marks[row] = batch.Null
+	}
+	for _, field := range c.Fields {
+		if field != nil {
+			setNulls(field, rows)
+		}
+	}
+}
+
 // screen fails the rows that have an invalid argument, and parts the rest into
 // those with every argument present and those with a NULL.
 func (m *Machine) screen(s *step, rows []int32) (present, nulls []int32) {
+	m.present, m.nulls = batch.Sized(m.present, len(rows)), batch.Sized(m.nulls, len(rows))
 	present, nulls = rows, m.nulls[:0]
-	m.present = batch.Sized(m.present, len(rows))
 	for i, arg := range s.call.Args {
 		if !arg.Marked {
 			continue
 		}
-		kept := 0
-		for _, row := range present {
-			switch arg.Marks[row] {
-			case batch.Present:
-				m.present[kept] = row
-				kept++
-			case batch.Null:
-				nulls = append(nulls, row)
-			default:
-				m.failInvalid(row, arg, m.program.Registers[s.Args[i]].Name)
-			}
+		absent := m.nulls[len(nulls):]
+		kept, seen := partByMark(m.present, absent, present, arg.Marks, batch.Null|batch.Invalid)
+		absent, present = absent[:len(present)-kept], m.present[:kept]
+		if seen&batch.Invalid != 0 {
+			absent = slices.DeleteFunc(absent, func(row int32) bool {
+				if !arg.IsNull(row) {
+					m.failInvalid(row, arg, m.program.Registers[s.Args[i]].Name)
+				}
+				return !arg.IsNull(row)
+			})
 		}
-		present = m.present[:kept]
+		nulls = nulls[:len(nulls)+len(absent)]
 	}
-	m.nulls = nulls
 	return present, nulls
 }
 

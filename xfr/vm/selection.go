@@ -77,16 +77,24 @@ func (m *Machine) splitNull(s *step, rows []int32) {
 	yes, no := m.outlets(s, len(rows))
 	taken := 0
 	if c.Marked {
-		for i, row := range rows {
-			yes[taken], no[i-taken] = row, row
-			if c.Marks[row] != batch.Null {
-				taken++
-			}
-		}
+		taken, _ = partByMark(yes, no, rows, c.Marks, batch.Null)
 	} else {
 		taken = copy(yes, rows)
 	}
 	m.sels[s.Yes].rows, m.sels[s.No].rows = yes[:taken], no[:len(rows)-taken]
+}
+
+// partByMark puts the rows that have one of some marks in no, and the others
+// in yes, which may be rows itself. It counts those, and returns every mark that
+// it met. NULLs come at random, so it takes no branch.
+func partByMark(yes, no, rows []int32, marks []batch.Mark, unwanted batch.Mark) (taken int, seen batch.Mark) {
+	for i, row := range rows {
+		mark := marks[row]
+		yes[taken], no[i-taken] = row, row
+		taken += int((uint32(mark&unwanted) - 1) >> 31)
+		seen |= mark
+	}
+	return taken, seen
 }
 
 func (m *Machine) drop(s *selection, gone []int32) {
