@@ -192,14 +192,19 @@ func (p *pass) evaluate(f *formula, owner *node, rows int, sel []int32) (*batch.
 func (p *pass) choose(s *step, rows int, sel []int32) [2][]int32 {
 	values, sel := p.evaluate(s.test, s.fields[0], rows, sel)
 	e := &p.evaluations[s.test.id]
-	taken, others := e.arms[0][:0], e.arms[1][:0]
-	for _, row := range sel {
-		if values.Ints[row] != 0 && !values.IsNull(row) {
-			taken = append(taken, row)
-		} else {
-			others = append(others, row)
+	taken, others, count := batch.Sized(e.arms[0], len(sel)), batch.Sized(e.arms[1], len(sel)), 0
+	// A row is written to both lists and kept in one, since a branch on the condition is hard to predict.
+	for i, row := range sel {
+		taken[count], others[i-count] = row, row
+		holds := 0
+		if values.Ints[row] != 0 {
+			holds = 1
 		}
+		if values.Marked && values.Marks[row] == batch.Null {
+			holds = 0
+		}
+		count += holds
 	}
-	e.arms = [2][]int32{taken, others}
+	e.arms = [2][]int32{taken[:count], others[:len(sel)-count]}
 	return e.arms
 }

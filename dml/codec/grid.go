@@ -44,7 +44,7 @@ func (g *grid) index(c Chunk) {
 	positions, lines, flags := g.scan()
 	g.returns = flags&raw.HasReturn != 0
 	g.known.KnownASCII = flags&raw.HasHighBit == 0
-	g.known.KnownUTF8 = g.known.KnownASCII || utf8.ValidString(g.data) && utf8.ValidString(g.Separator)
+	g.known.KnownUTF8 = g.known.KnownASCII || raw.ValidUTF8(g.data) && utf8.ValidString(g.Separator)
 	if quote := g.quoting.quote; quote == '"' {
 		g.hasQuote = flags&raw.HasQuote != 0
 	} else {

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/raw"
 	"github.com/weir/weir/dml/scalar"
 )
 
@@ -229,7 +230,7 @@ func wholeNumber(c *batch.Column, row int32) (int64, bool) {
 	case c.Mark(row) != batch.Present:
 		return 0, false
 	case c.Wide || c.Scale != 0:
-		return c.Decimal(row).Units(0)
+		return c.Decimal(row).Int64()
 	}
 	return c.Ints[row], true
 }
@@ -331,9 +332,7 @@ func (r *reader) readFixed(s *step, cursor []string, sel []int32, marks *runMark
 		marks.end(field, cursor, sel, to)
 		if !r.skips(field) || !field.isScalar() && field.watched {
 			cells := r.cellsOf(field, len(cursor))
-			for _, row := range sel {
-				cells[row] = cursor[row][from:to]
-			}
+			raw.CutFixed(cells, cursor, sel, from, to)
 			since := len(r.failures)
 			if field.isScalar() {
 				r.convert(field, cells, sel, nil)

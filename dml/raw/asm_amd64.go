@@ -24,3 +24,13 @@ func prefetchElements(table unsafe.Pointer, size int, indexes, sel []int32)
 
 //go:noescape
 func prefetchCells(cells []string, sel []int32)
+
+// cutPairs is Cut for an even number of cells. It returns the largest of their starts, ends and lengths.
+//
+//go:noescape
+func cutPairs(cells []header, data string, starts, ends *uint32, stride int, trim uint32) (largest uint32)
+
+// soundBlocks reports whether each byte, of a multiple of 32 after the first three, may follow those before it in UTF-8.
+//
+//go:noescape
+func soundBlocks(data string, faults *[3][16]byte) bool

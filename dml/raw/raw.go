@@ -7,7 +7,6 @@ package raw
 
 import (
 	"encoding/binary"
-	"runtime"
 	"unsafe"
 )
 
@@ -58,30 +57,6 @@ func Slice[T any](b []byte) []T {
 func BytesOf[T any](s []T) []byte {
 	var zero T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(zero))
-}
-
-// Cut sets cell i to data[starts[i*stride]+1 : ends[i*stride]-trim]. It costs a third of what slicing
-// does, by checking bounds once and by skipping the collector's write barrier. So the
-// caller must hold data for as long as the cells are used, and no old cell may be in use.
-func Cut(cells []string, data string, starts, ends []uint32, stride int, trim uint32) {
-	if len(cells) == 0 {
-		return
-	}
-	_, _ = starts[(len(cells)-1)*stride], ends[(len(cells)-1)*stride]
-	type header struct{ data, length uintptr }
-	headers := unsafe.Slice((*header)(unsafe.Pointer(&cells[0])), len(cells))
-	base, from, to := uintptr(unsafe.Pointer(unsafe.StringData(data))), unsafe.Pointer(&starts[0]), unsafe.Pointer(&ends[0])
-	var negative int
-	for i, at := 0, 0; i < len(headers); i, at = i+1, at+4*stride {
-		start, end := int(*(*uint32)(unsafe.Add(from, at))+1), int(*(*uint32)(unsafe.Add(to, at))-trim)
-		negative |= (end - start) | (len(data) - end)
-		// An empty cell at the very end must not point past the data.
-		headers[i] = header{base + uintptr(min(start, len(data)-1)), uintptr(end - start)}
-	}
-	if runtime.KeepAlive(data); negative < 0 {
-		clear(cells)
-		panic("raw.Cut: a cell is out of range")
-	}
 }
 
 // Equal is == that is quicker for strings of 8 to 16 bytes.

@@ -1,0 +1,60 @@
+package raw
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestValidUTF8AgreesWithTheLibrary(t *testing.T) {
+	// These lie on both sides of every boundary in the encoding.
+	const edges = "\x00\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xEC\xED\xEE\xEF\xF0\xF1\xF3\xF4\xF5\xFF"
+	r, n := rand.New(rand.NewPCG(1, 2)), len(edges)
+	for i := range n * n * n * n {
+		four := string([]byte{edges[i%n], edges[i/n%n], edges[i/n/n%n], edges[i/n/n/n]})
+		text := strings.Repeat("é", r.IntN(3)*r.IntN(24)) + "a"[:r.IntN(2)] + four + strings.Repeat("表", r.IntN(2)*r.IntN(24))
+		if got := ValidUTF8(text); got != utf8.ValidString(text) {
+			t.Fatalf("ValidUTF8(%q) = %v", text, got)
+		}
+	}
+}
+
+func panics(f func()) (did bool) {
+	defer func() { did = recover() != nil }()
+	f()
+	return false
+}
+
+func TestCutAgreesWithSlicing(t *testing.T) {
+	defer func(was bool) { Assembly = was }(Assembly)
+	const data = "the quick brown fox jumps"
+	r := rand.New(rand.NewPCG(3, 4))
+	for i := range 4000 {
+		Assembly = i%2 == 0 && hasAssembly()
+		rows, stride, trim := 1+r.IntN(7), 1+r.IntN(3), uint32(r.IntN(2))
+		starts, ends, want, sound := make([]uint32, rows*stride), make([]uint32, rows*stride), make([]string, rows), true
+		for row := range rows {
+			start := r.IntN(len(data) + 1)
+			end := start + r.IntN(len(data)-start+1)
+			if want[row] = data[start:end]; r.IntN(20) == 0 {
+				end, sound = []int{start - 1, len(data) + 1}[r.IntN(2)], false
+			}
+			starts[row*stride], ends[row*stride] = uint32(start-1), uint32(end)+trim
+		}
+		cells := make([]string, rows)
+		if panics(func() { Cut(cells, data, starts, ends, stride, trim) }) == sound || sound && strings.Join(cells, "|") != strings.Join(want, "|") {
+			t.Fatalf("assembly %v, sound %v: got %q, want %q", Assembly, sound, cells, want)
+		}
+	}
+}
+
+func TestCutFixed(t *testing.T) {
+	records, cells := []string{"abcd", "x", "efg"}, make([]string, 3)
+	if CutFixed(cells, records, []int32{0, 2}, 1, 3); strings.Join(cells, "|") != "bc||fg" {
+		t.Errorf("got %q", cells)
+	}
+	if !panics(func() { CutFixed(cells, records, []int32{1}, 1, 3) }) {
+		t.Error("a cell past the end of its record was cut")
+	}
+}
