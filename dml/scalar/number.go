@@ -259,7 +259,7 @@ func nines(digits int) int64 { return decimal.Pow10[min(digits, decimal.MaxNarro
 // Those outside it may fit too: the general routine decides.
 func safeUnits(t *dml.Type, scale int) span {
 	s := span{-nines(decimal.MaxNarrowScale), nines(decimal.MaxNarrowScale)}
-	if t.Kind == dml.Integer {
+	if t.Kind == dml.Integer || t.Storage == dml.Text && scale == 0 {
 		s = span{math.MinInt64, math.MaxInt64}
 	}
 	switch room := textRoom(t); {

@@ -21,6 +21,9 @@ type textShape struct {
 	point  uint64 // XOR zero
 	blanks uint64
 
+	// mostPlaces is how many may follow a point, and implied how many the type has without one.
+	mostPlaces, implied int
+
 	places int
 	// These describe the last word of a number that has just that many places.
 	pointInPlace, limits, beforePoint, headWeight uint64
@@ -42,9 +45,15 @@ func newTextShape(t *dml.Type) *textShape {
 	if t.Unsigned {
 		s.minus = 0x100
 	}
-	if s.expect(0); !t.ImpliedPoint {
-		s.expect(t.Scale)
+	switch scale, declared := scaleOf(t); {
+	case t.ImpliedPoint:
+		s.implied = scale
+	case declared:
+		s.mostPlaces = scale
+	default:
+		s.mostPlaces = decimal.MaxDigits
 	}
+	s.expect(t.Scale - s.implied)
 	return s
 }
 
@@ -56,13 +65,16 @@ func (s *textShape) expect(places int) {
 	}
 }
 
-// placesOf guesses from one cell the places of a column with no declared scale.
-func (s *textShape) placesOf(cell string) int {
-	at := strings.LastIndexByte(cell, byte(s.point^s.zeros))
-	if places := len(cell) - 1 - at; at >= 0 && places <= decimal.MaxNarrowScale {
-		return places
+// guessPlaces returns the most places in the first few cells of a column with no declared scale.
+func (s *textShape) guessPlaces(cells []string, sel []int32) (most int) {
+	const sample = 16
+	for _, row := range sel[:min(len(sel), sample)] {
+		at := strings.LastIndexByte(cells[row], byte(s.point^s.zeros))
+		if places := len(cells[row]) - 1 - at; at >= 0 && places <= decimal.MaxNarrowScale {
+			most = max(most, places)
+		}
 	}
-	return 0
+	return most
 }
 
 // cutMinus turns a leading minus into a zero.
@@ -93,12 +105,9 @@ type textKernel func(s *textShape, ints []int64, cells []string, sel, rest []int
 
 // The kernels, from the quickest to the most tolerant.
 var (
-	readingKernels  = [...]textKernel{readPlain[yes], readShort[yes], readLong[yes], readAnyPlaces, readBytewise}
-	checkingKernels = [...]textKernel{readPlain[no], readShort[no], readLong[no], readAnyPlaces, readBytewise}
+	readingKernels  = [...]textKernel{readPlain[yes], readShort[yes], readLong[yes], readAnyPlaces}
+	checkingKernels = [...]textKernel{readPlain[no], readShort[no], readLong[no], readAnyPlaces}
 )
-
-// anyPlacesKernel is the last one worth starting with: rows that it passes over may just be bad.
-const anyPlacesKernel = 3
 
 // readPlain takes up to 8 characters with the expected places and no sign.
 func readPlain[Store choice](s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
@@ -212,35 +221,6 @@ func readAnyPlaces(s *textShape, ints []int64, cells []string, sel, rest []int32
 		passed++
 	}
 	return rest[:passed]
-}
-
-// readBytewise takes up to 18 digits with at most the expected places. It alone can expect more than mostWordPlaces.
-func readBytewise(s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
-	return inRuns(sel, rest, func(sel []int32) int {
-		for i, row := range sel {
-			cell := cells[row]
-			negative := bit(cell != "" && uint64(cell[0]^byte(s.zeros)) == s.minus)
-			v, whole := s.accumulate(0, cell[negative:])
-			fraction, places := cell[int(negative)+whole:], 0
-			if fraction != "" && s.places > 0 && fraction[0] == byte(s.point^s.zeros) {
-				v, places = s.accumulate(v, fraction[1:])
-				fraction = fraction[1+places:]
-			}
-			if fraction != "" || whole+places == 0 || places > s.places || whole+s.places > decimal.MaxNarrowScale {
-				return i
-			}
-			ints[row] = withSign(v*uint64(decimal.Pow10[s.places-places]), negative)
-		}
-		return len(sel)
-	})
-}
-
-// accumulate appends to v the digits that start a text, and counts them.
-func (s *textShape) accumulate(v uint64, text string) (_ uint64, n int) {
-	for zero := byte(s.zeros); n < len(text) && text[n]^zero <= 9; n++ {
-		v = v*10 + uint64(text[n]^zero)
-	}
-	return v, n
 }
 
 // numberSlot is the room that writeNumbers takes for each value. The digits end at its end.

@@ -20,6 +20,7 @@ var declarations = []string{
 	`decimal(5,-2)`, `unsigned decimal(",".1)`, `decimal(8.1, sign_trailing)`, `decimal(",", maximum_length=5)`, `decimal(12.2, edited)`,
 	`decimal(";", decimal_point=",")`, `decimal(12.2, decimal_point=",", thousands=".")`, `ebcdic decimal(",")`, `ebcdic decimal(11.2)`,
 	`ebcdic decimal(30, zerofill)`, `unicode decimal(16.2)`, `shift_jis decimal(",".2)`, `decimal(",") = NULL("")`, `decimal(4.1) = NULL(0)`,
+	`decimal(",".0)`, `decimal(19)`, `decimal(24, sign_reserved)`, `unsigned decimal(",")`, `decimal(",") = NULL(-9223372036854775808)`,
 	`decimal(1, zoned)`, `decimal(8,2, zoned)`, `ebcdic decimal(9,2, zoned)`, `ebcdic decimal(16, zoned, lenient_sign)`, `decimal(30,4, zoned)`,
 	`decimal(5, zoned, ascii_signs)`, `unsigned ebcdic decimal(11, zoned)`, `decimal(12, zoned, sign_leading)`, `decimal(3,-3, zoned)`,
 	`decimal(9, zoned, sign_separate)`, `decimal(10, zoned, sign_separate)`, `ebcdic decimal(6,1, zoned, sign_leading, sign_separate)`,
@@ -123,6 +124,7 @@ func TestKernelsAgreeWithTheGeneralRoutines(t *testing.T) {
 			f, r, arena := declare(t, declaration), rand.New(rand.NewPCG(1, 2)), new(batch.Arena)
 			fastWriter, slowWriter, fastReader, slowReader := NewWriter(f), NewWriter(f), NewReader(f), NewReader(f)
 			slowWriter.date, slowReader.text, slowReader.stored, slowReader.date = nil, nil, nil, nil
+			slowWriter.plain = false
 			fitted, slowFitted, back, slowBack := batch.NewColumn(f.Type), batch.NewColumn(f.Type), batch.NewColumn(f.Type), batch.NewColumn(f.Type)
 			written := 0
 			for range 80 {
@@ -145,7 +147,7 @@ func TestKernelsAgreeWithTheGeneralRoutines(t *testing.T) {
 					if cells[row] != slowCells[row] || fastWriter.fixed && len(cells[row]) != f.Type.Extent.Fixed {
 						t.Fatalf("%s was written %q, and generally %q", show(src, row), cells[row], slowCells[row])
 					}
-					if got, want := show(back, row), show(fitted, row); got != want && (got != "NULL" || want != "0") {
+					if got, want := show(back, row), show(fitted, row); got != want && (got != "NULL" || want != f.Marker.Text) {
 						t.Fatalf("%s was written %q and read as %s", want, cells[row], got)
 					}
 				}
@@ -158,7 +160,7 @@ func TestKernelsAgreeWithTheGeneralRoutines(t *testing.T) {
 				}
 				want := slowReader.Read(slowBack, rows, sel, cells, ReadOptions{Use: batch.Value}, arena, nil)
 				for _, use := range []batch.Use{batch.Unused, batch.Value} {
-					fastReader.firstKernel = r.IntN(len(readingKernels))
+					fastReader.firstKernel = r.IntN(len(readingKernels) + 1)
 					bad := fastReader.Read(back, rows, sel, cells, ReadOptions{Use: use}, arena, nil)
 					for _, row := range sel {
 						isBad := slices.Contains(want, row)
@@ -215,6 +217,7 @@ func TestStringsReadBackAsTheyWereAssigned(t *testing.T) {
 func TestKernelsTakeTheUsualValues(t *testing.T) {
 	for declaration, cell := range map[string]string{
 		`decimal(",")`: "-123456789.125", `decimal(",".2)`: "3.5", `decimal(",".9)`: "-123456789.123456789", `decimal(12.2)`: "      -12.50", `decimal(20,2)`: "00000000000000001250",
+		`decimal("|")`: "9223372036854775807", `decimal(",".6)`: "-12345678901234567890123456789012.123456",
 		`ebcdic decimal(3)`: "\x40\xF1\xF2", `decimal(11,2, zoned)`: "0000001234N", `packed decimal(17,2)`: "\x12\x34\x56\x78\x90\x12\x34\x56\x7D",
 		`date("DD/MM/YYYY")`: "29/02/2024", `date("YYYYDDD", packed)`: "\x20\x24\x36\x6C", `datetime("YYYY-MM-DD HH24:MI:SS.NNN")`: "2026-07-04 23:59:59.999",
 	} {

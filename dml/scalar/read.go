@@ -140,6 +140,11 @@ func (r *Reader) takeMarkers(dst *batch.Column, sel []int32, cells []string, opt
 	present, marks, count := r.present, dst.Marks, 0
 	// A width that comes from another field pads the marker as a fixed one does.
 	padded := r.t.Extent.Expr != nil
+	if marker == "" && quoted == nil && !padded {
+		count = takeEmpty(marks, present, cells, sel)
+		dst.Marked = count < len(sel)
+		return present[:count]
+	}
 	for _, row := range sel {
 		cell := cells[row]
 		for padded && len(cell) > len(marker) && strings.HasSuffix(cell, r.blank) {
@@ -154,6 +159,17 @@ func (r *Reader) takeMarkers(dst *batch.Column, sel []int32, cells []string, opt
 	}
 	dst.Marked = count < len(sel)
 	return present[:count]
+}
+
+// takeEmpty is the loop of takeMarkers for the usual marker. It returns the number of rows present.
+func takeEmpty(marks []batch.Mark, present []int32, cells []string, sel []int32) (count int) {
+	marks = marks[:len(cells)]
+	for _, row := range sel {
+		isNull := bit(cells[row] == "")
+		marks[row], present[count] = batch.Mark(isNull)*batch.Null, row
+		count += 1 - int(isNull)
+	}
+	return count
 }
 
 // isMarker knows the marker of a number or date however it is padded.
@@ -327,7 +343,7 @@ func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, sto
 			r.firstKernel = 0
 		}
 		if !declared {
-			dst.Scale = r.text.placesOf(texts[sel[0]])
+			dst.Scale = r.text.guessPlaces(texts, sel)
 			r.text.expect(dst.Scale)
 		}
 		rest = r.runTextKernels(dst.Ints, texts, sel, store)
@@ -335,19 +351,12 @@ func (r *Reader) readNumbers(dst *batch.Column, sel []int32, cells []string, sto
 	for _, row := range rest {
 		dst.Ints[row] = 0
 	}
-	for len(rest) > 0 {
-		row := rest[0]
-		rest = rest[1:]
-		v, present := r.parseRow(dst, row, cells[row], &bad)
-		if present && store {
+	if r.text != nil {
+		rest = r.text.readAnyLength(dst, texts, rest, r.rest, store)
+	}
+	for _, row := range rest {
+		if v, present := r.parseRow(dst, row, cells[row], &bad); present && store {
 			setNumber(dst, row, v.number)
-		} else if present && !declared {
-			dst.Scale = max(dst.Scale, min(v.number.Places(), decimal.MaxNarrowScale))
-		}
-		// Where the first cell had too few places, the kernel can now take more.
-		if r.text != nil && !declared && !dst.Wide && dst.Scale > r.text.places {
-			r.text.expect(dst.Scale)
-			rest = r.runTextKernels(dst.Ints, texts, rest, store)
 		}
 	}
 	if store && r.null != nil && r.null.byValue {
@@ -365,32 +374,22 @@ func (r *Reader) runTextKernels(ints []int64, cells []string, sel []int32, store
 	}
 	rest, first := sel, r.firstKernel
 	if r.text.places > mostWordPlaces {
-		first = len(kernels) - 1
+		return sel
 	}
 	for k := first; k < len(kernels) && len(rest) > 0; k++ {
 		rest = kernels[k](r.text, ints, cells, rest, r.rest[:len(rest)])
-		if len(rest) > 1+len(sel)/tolerated && k < anyPlacesKernel {
+		// What follows the last kernel is much slower, so that one is given up only if it takes few rows.
+		if len(rest) > 1+len(sel)/tolerated && (k < len(kernels)-1 || len(rest) > len(sel)*3/4) {
 			r.firstKernel = k + 1
 		}
 	}
 	return rest
 }
 
-// setNumber keeps an integer narrow over its whole range, which SetDecimal does not.
-func setNumber(dst *batch.Column, row int32, d decimal.Decimal) {
-	if dst.Type.Kind == dml.Integer && !dst.Wide && dst.Scale == 0 {
-		if v, ok := d.Int64(); ok {
-			dst.Ints[row] = v
-			return
-		}
-	}
-	dst.SetDecimal(row, d)
-}
-
 // takeNumericMarkers finds the other spellings of a numeric marker among what the kernels read.
 func (r *Reader) takeNumericMarkers(dst *batch.Column, sel []int32) {
 	marker := r.null.number
-	units, narrow := marker.Units(dst.Scale)
+	units, narrow := unitsOf(marker, dst.Scale)
 	for _, row := range sel {
 		if dst.Wide && dst.Decimals[row].Cmp(marker) == 0 || !dst.Wide && narrow && dst.Ints[row] == units {
 			dst.SetNull(row)

@@ -85,6 +85,8 @@ func (s *storedShape) read(ints []int64, cells []string, sel, rest []int32, stor
 		return readZoned[yes](s, ints, cells, sel, rest)
 	case s.t.Storage == dml.Zoned:
 		return readZoned[no](s, ints, cells, sel, rest)
+	case s.width <= 8 && s.t.Sign != dml.SignStripped:
+		return inRuns(sel, rest, func(sel []int32) int { return s.readShortPacked(ints, cells, sel) })
 	case store:
 		return readPacked[yes](s, ints, cells, sel, rest)
 	}
@@ -156,6 +158,25 @@ func readZoned[Store choice](s *storedShape, ints []int64, cells []string, sel, 
 		passed++
 	}
 	return rest[:passed]
+}
+
+// readShortPacked takes signed numbers of one word, until it meets one that it cannot.
+func (s *storedShape) readShortPacked(ints []int64, cells []string, sel []int32) int {
+	width, shift, spare, signs := s.width, uint(-8*s.width)&63, ^uint64(0)<<(4*s.t.Digits), &s.signs
+	ints = ints[:len(cells)]
+	for i, row := range sel {
+		cell := cells[row]
+		if len(cell) != width || !raw.CanLoad(cell, 8) {
+			return i
+		}
+		w := bits.ReverseBytes64(raw.Word(cell, 0)) >> shift
+		sign := uint64(signs[byte(w)])
+		if w >>= 4; nibblesOverNine(w)|w&spare|sign&signInvalid != 0 {
+			return i
+		}
+		ints[row] = withSign(valueOfNibbles(w), sign/signNegative)
+	}
+	return len(sel)
 }
 
 func readPacked[Store choice](s *storedShape, ints []int64, cells []string, sel, rest []int32) []int32 {

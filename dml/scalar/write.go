@@ -17,6 +17,7 @@ type Writer struct {
 	field
 	name    string
 	flagged bool
+	plain   bool // see isPlainText
 	stored  *storedShape
 	date    *dateShape
 	days    dayTexts
@@ -38,6 +39,8 @@ func NewWriter(f *dml.Field) *Writer {
 		w.date = newDateShape(t, t.Charset)
 	case isNumberType(t) && t.Storage != dml.Text:
 		w.stored = newStoredShape(t)
+	case isNumberType(t):
+		w.plain = isPlainText(t)
 	}
 	return w
 }
@@ -124,6 +127,9 @@ func (w *Writer) takeKnown(out *output, src *batch.Column, sel []int32) []int32 
 	w.computed = batch.Sized(w.computed, len(sel))
 	rows := w.computed[:0]
 	null, nullErr := w.nullBytes()
+	if src.Marked && nullErr == nil && !w.fixed {
+		return takeMarked(out.cells, w.computed, src, sel, null)
+	}
 	for _, row := range sel {
 		switch mark := src.Mark(row); {
 		case mark == batch.Null && nullErr != nil:
@@ -140,6 +146,21 @@ func (w *Writer) takeKnown(out *output, src *batch.Column, sel []int32) []int32 
 		}
 	}
 	return rows
+}
+
+// takeMarked is takeKnown where no row can fail. It has no branch on the marks, which are hard to predict.
+func takeMarked(cells []string, computed []int32, src *batch.Column, sel []int32, null string) []int32 {
+	marks, strs, hasStrs, isText := src.Marks, src.Strs, src.Spelled || src.IsText(), bit(src.IsText())
+	choices, count := [2]string{"", null}, 0
+	for _, row := range sel {
+		if hasStrs {
+			choices[0] = strs[row]
+		}
+		mark := marks[row]
+		cells[row], computed[count] = choices[bit(mark == batch.Null)&1], row
+		count += int(bit(mark == batch.Present) & (isText | bit(choices[0] == "")))
+	}
+	return computed[:count]
 }
 
 // nullBytes returns the marker or, where a hidden flag says NULL, a filler.
@@ -285,6 +306,9 @@ func (w *Writer) writeNumbers(out *output, src *batch.Column, rows []int32) {
 		} else {
 			rest = w.stored.write(style, out.cells, src.Ints, rows, w.rest, reserve(out.arena, len(rows)*storedSlot))
 		}
+	}
+	if w.plain {
+		rest = w.writeAnyLength(out, src, rest)
 	}
 	for _, row := range rest {
 		switch d, err := fitNumber(w.t, src.Decimal(row)); {
