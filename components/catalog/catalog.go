@@ -4,6 +4,7 @@ package catalog
 import (
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/combine"
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/components/file"
 	"github.com/weir/weir/components/glue"
 	"github.com/weir/weir/components/group"
@@ -24,8 +25,9 @@ type Family struct {
 func Families() []Family {
 	return []Family{
 		{"file", "Files", []*components.Descriptor{
-			file.Input,
-			file.Output,
+			dataset.Reading(file.Input),
+			dataset.Writing(file.Output),
+			dataset.IntermediateFile(dataset.Writing(file.Output)),
 		}},
 		{"transform", "Transforming records", []*components.Descriptor{
 			transform.FilterByExpression,

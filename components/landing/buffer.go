@@ -4,6 +4,7 @@ package landing
 
 import (
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/rowblock"
 	"github.com/weir/weir/components/internal/spill"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -24,7 +25,9 @@ func (b *Buffer) Plan(outputs components.Demands) components.Plan {
 
 // Start returns an empty buffer.
 func (b *Buffer) Start(env *components.Env) (components.Operator, error) {
-	return &buffer{env: env, store: spill.NewStore(env, 0), workers: newWorkers(env, b.layout)}, nil
+	return &buffer{env: env, store: spill.NewStore(env, 0), workers: components.NewPerWorker(env, func() *worker {
+		return &worker{packer: packed.NewPacker(b.layout), replayer: rowblock.NewReplayer(b.layout, env.BatchSize)}
+	})}, nil
 }
 
 type buffer struct {
@@ -36,31 +39,8 @@ type buffer struct {
 
 type worker struct {
 	packer   *packed.Packer
-	unpacker *packed.Unpacker
+	replayer *rowblock.Replayer
 	bytes    []byte
-	records  int
-	rows     []string
-}
-
-func newWorkers(env *components.Env, layout *packed.Layout) *components.PerWorker[worker] {
-	return components.NewPerWorker(env, func() *worker {
-		return &worker{packer: packed.NewPacker(layout), unpacker: packed.NewUnpacker(layout)}
-	})
-}
-
-// replay pushes packed rows to the output.
-func (k *worker) replay(env *components.Env, w *components.Worker, data string, last bool) error {
-	k.rows = packed.SplitRows(k.rows[:0], data)
-	for rows := k.rows; len(rows) > 0; {
-		n := min(len(rows), env.BatchSize)
-		b := k.unpacker.Unpack(rows[:n], batch.All(n))
-		rows = rows[n:]
-		b.Last = last && len(rows) == 0
-		if err := env.Out("out").Push(w, b); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (o *buffer) Push(w *components.Worker, _ string, b *batch.Batch) error {
@@ -82,7 +62,7 @@ func (o *buffer) Drain() (components.Source, error) {
 		for i, c := range morsels[number] {
 			data, err := o.store.Read(c, 0, c.Size, &k.bytes)
 			if err == nil {
-				err = k.replay(o.env, w, data, i+1 == len(morsels[number]))
+				err = k.replayer.Rows(data, i+1 == len(morsels[number]), func(b *batch.Batch) error { return o.env.Out("out").Push(w, b) })
 			}
 			if err != nil {
 				return err

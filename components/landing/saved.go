@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/rowblock"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/packed"
-	"github.com/weir/weir/dml/raw"
 	"github.com/weir/weir/mfs/block"
 )
 
@@ -19,11 +19,7 @@ type Saved struct {
 	Flow components.Flow
 }
 
-func (s Saved) layout() *packed.Layout {
-	need := batch.NeedAll(s.Flow.Type, batch.Spelling)
-	need.Partition = s.Flow.Depth > 1
-	return packed.NewLayout(s.Flow.Type, need)
-}
+func (s Saved) layout() *packed.Layout { return rowblock.Layout(s.Flow.Type, s.Flow.Depth) }
 
 func (s Saved) header() string {
 	return fmt.Sprintf("packed rows %d\npartitions %d\n%s", packed.Version, s.Flow.Depth, dml.Print(s.Flow.Type))
@@ -38,9 +34,7 @@ func (s Saved) path(env *components.Env) (string, error) {
 type Save struct{ Saved }
 
 // Plan asks for the whole record.
-func (s Save) Plan(components.Demands) components.Plan {
-	return components.Plan{Inputs: components.Demands{"in": {Need: s.layout().Need, Repeatable: true}}, Holds: []string{"in"}}
-}
+func (s Save) Plan(components.Demands) components.Plan { return rowblock.Plan(s.layout()) }
 
 // Start creates the file.
 func (s Save) Start(env *components.Env) (components.Operator, error) {
@@ -52,51 +46,7 @@ func (s Save) Start(env *components.Env) (components.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &saver{env: env, turn: env.NewTurn(), file: block.NewWriter(file, []byte(s.header())), workers: newWorkers(env, s.layout())}, nil
-}
-
-type saver struct {
-	components.Streaming
-	env     *components.Env
-	turn    *components.Turn
-	file    *block.Writer
-	workers *components.PerWorker[worker]
-}
-
-func (o *saver) Push(w *components.Worker, _ string, b *batch.Batch) error {
-	const blockSize = 256 << 10
-	k := o.workers.Get(w)
-	k.bytes, k.records = k.packer.Append(k.bytes, b), k.records+len(b.Sel)
-	if len(k.bytes) < blockSize {
-		return nil
-	}
-	return o.EndMorsel(w)
-}
-
-func (o *saver) EndMorsel(w *components.Worker) error {
-	k := o.workers.Get(w)
-	if k.records == 0 {
-		return nil
-	}
-	_, err := o.turn.Wait(w)
-	if err == nil {
-		err = o.file.Append(k.bytes, k.records)
-	}
-	k.bytes, k.records = k.bytes[:0], 0
-	return err
-}
-
-func (o *saver) Drain() (components.Source, error) {
-	file := o.file
-	o.file = nil
-	return nil, file.Close(true)
-}
-
-func (o *saver) Close() error {
-	if o.file != nil {
-		o.file.Abort()
-	}
-	return nil
+	return rowblock.NewWriter(env, s.layout(), block.NewWriter(file, []byte(s.header()))), nil
 }
 
 // Load reads a saved flow.
@@ -115,7 +65,9 @@ func (l Load) Start(env *components.Env) (components.Operator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the flow %s, which an earlier phase saved: %w", l.Name, err)
 	}
-	o := &loader{env: env, file: file, workers: newWorkers(env, l.layout())}
+	o := &loader{env: env, file: file, workers: components.NewPerWorker(env, func() *rowblock.Replayer {
+		return rowblock.NewReplayer(l.layout(), env.BatchSize)
+	})}
 	if string(file.Header()) != l.header() {
 		_ = o.Close() // the mismatch is the error to report
 		return nil, fmt.Errorf("the flow %s was saved in another format", l.Name)
@@ -127,18 +79,14 @@ type loader struct {
 	components.Streaming
 	env     *components.Env
 	file    *block.Reader
-	workers *components.PerWorker[worker]
+	workers *components.PerWorker[rowblock.Replayer]
 }
 
 func (o *loader) Push(*components.Worker, string, *batch.Batch) error { return nil }
 
 func (o *loader) Drain() (components.Source, error) {
-	return components.Numbers(o.file.Blocks(), func(w *components.Worker, i int) (err error) {
-		k := o.workers.Get(w)
-		if k.bytes, err = o.file.Read(i, k.bytes); err != nil {
-			return err
-		}
-		return k.replay(o.env, w, raw.String(k.bytes), true)
+	return components.Numbers(o.file.Blocks(), func(w *components.Worker, i int) error {
+		return o.workers.Get(w).Block([]*block.Reader{o.file}, i, func(b *batch.Batch) error { return o.env.Out("out").Push(w, b) })
 	}), nil
 }
 

@@ -1,4 +1,4 @@
-// Package query runs a graph that only reads. Unlike a job it has no journal,
+// Package query runs a graph that only reads and prints. Unlike a job it has no journal,
 // recovery file or history, so it works in a read-only folder and any number
 // can run at once. Commands that show data are built on it.
 package query
@@ -62,7 +62,12 @@ func noFolder() (string, error) { return "", errReadOnly }
 // committed is the files as the last commits left them.
 type committed struct{ fs vfs.FS }
 
-func (committed) Create(mfs.Location, mfs.Mode) ([]vfs.File, error) { return nil, errReadOnly }
+func (committed) Create(loc mfs.Location, _ mfs.Mode) ([]vfs.File, error) {
+	if loc.Path != mfs.Standard {
+		return nil, errReadOnly
+	}
+	return []vfs.File{journal.StandardOutput()}, nil
+}
 
 func (committed) Current(path string) ([]string, error) { return []string{path}, nil }
 

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -75,6 +76,7 @@ func (w *Writer) Abort() { w.out.Abort() }
 // Reader reads a block file. It is safe for concurrent use.
 type Reader struct {
 	file   vfs.File
+	size   int64
 	header []byte
 	blocks []entry
 }
@@ -91,33 +93,70 @@ func Open(fsys vfs.FS, path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: f}
-	if err := r.readIndex(); err != nil {
+	series, err := Series(f)
+	if err == nil && len(series) != 1 {
+		err = (&Reader{file: f}).damaged(fmt.Sprintf("it holds %d indexes", len(series)))
+	}
+	if err != nil {
 		f.Close()
 		return nil, err
 	}
-	return r, nil
+	return series[0], nil
 }
 
-func (r *Reader) readIndex() error {
-	info, err := r.file.Stat()
-	if err != nil {
+// ErrForeign is in the error about a file that is no block file at all.
+var ErrForeign = errors.New("it does not begin as a block file does")
+
+// Series opens the block files that lie end to end in f, as appending leaves them. They share f.
+func Series(f vfs.File) (series []*Reader, err error) {
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, err
+	}
+	if err := (&Reader{file: f}).checkStart(0, info.Size()); err != nil {
+		return nil, err
+	}
+	for end := info.Size(); end > 0; {
+		r := &Reader{file: f}
+		if err := r.readIndex(end); err != nil {
+			return nil, err
+		}
+		series, end = append(series, r), end-r.size
+	}
+	slices.Reverse(series)
+	return series, nil
+}
+
+func (r *Reader) checkStart(offset, end int64) error {
+	start := make([]byte, min(int64(len(magic)), end-offset))
+	if err := r.readAt(start, offset); err != nil {
 		return err
 	}
-	room := info.Size() - int64(len(magic)+trailerSize)
+	switch {
+	case string(start) == magic:
+		return nil
+	case strings.HasPrefix(magic, string(start)):
+		return r.damaged("it is cut short")
+	case offset > 0:
+		return r.damaged("bytes are missing from its blocks, or have been added")
+	case !strings.HasPrefix(string(start), signature):
+		return fmt.Errorf("the block file %s %w: %w", r.file.Name(), ErrDamaged, ErrForeign)
+	}
+	return fmt.Errorf("%s is a block file of version %d, and this Weir reads version %d", r.file.Name(), start[len(signature)], version)
+}
+
+// readIndex reads the block file that ends at an offset.
+func (r *Reader) readIndex(last int64) error {
+	room := last - int64(len(magic)+trailerSize)
 	if room < 0 {
 		return r.damaged("it is cut short")
 	}
-	start, trailer := make([]byte, len(magic)), make([]byte, trailerSize)
-	if err := errors.Join(r.readAt(start, 0), r.readAt(trailer, info.Size()-int64(trailerSize))); err != nil {
+	trailer := make([]byte, trailerSize)
+	if err := r.readAt(trailer, last-int64(trailerSize)); err != nil {
 		return err
 	}
 	count, headerSize := order.Uint64(trailer), order.Uint64(trailer[word:])
 	switch {
-	case string(start[:len(signature)]) != signature:
-		return r.damaged("it does not begin as a block file does")
-	case string(start) != magic:
-		return fmt.Errorf("%s is a block file of version %d, and this Weir reads version %d", r.file.Name(), start[len(signature)], version)
 	case string(trailer[3*word:]) != magic:
 		return r.damaged("it is cut short")
 	case count > uint64(room)/entrySize || headerSize > uint64(room)-count*entrySize:
@@ -133,16 +172,18 @@ func (r *Reader) readIndex() error {
 		return r.damaged("its index fails its checksum")
 	}
 	r.header = tail[indexSize:][:headerSize]
-	offset := int64(len(magic))
-	for item := range slices.Chunk(tail[:indexSize], entrySize) {
+	r.blocks = make([]entry, count)
+	for i := range slices.Backward(r.blocks) {
+		item := tail[i*entrySize:]
 		length := order.Uint64(item)
-		if length > uint64(end-offset) {
+		if length > uint64(end)-uint64(len(magic)) {
 			return r.damaged("bytes are missing from its blocks")
 		}
-		r.blocks = append(r.blocks, entry{offset, int(length), int(order.Uint64(item[word:])), order.Uint64(item[2*word:])})
-		offset += int64(length)
+		end -= int64(length)
+		r.blocks[i] = entry{end, int(length), int(order.Uint64(item[word:])), order.Uint64(item[2*word:])}
 	}
-	return nil
+	r.size = last - end + int64(len(magic))
+	return r.checkStart(last-r.size, last)
 }
 
 func (r *Reader) readAt(p []byte, offset int64) error {
@@ -161,6 +202,9 @@ func (r *Reader) damaged(why string) error {
 
 // Header returns the bytes given to NewWriter.
 func (r *Reader) Header() []byte { return r.header }
+
+// Size returns the number of bytes that the block file takes.
+func (r *Reader) Size() int64 { return r.size }
 
 // Blocks returns the number of blocks.
 func (r *Reader) Blocks() int { return len(r.blocks) }

@@ -32,7 +32,7 @@ func (e engine) count(c *cli.Context) error {
 	if len(r.urls) == 0 {
 		return usage(c)
 	}
-	if _, given := r.setting("format"); given && !c.Bool("check") && !c.IsSet("validate") && !describesItself(r.urls[0]) {
+	if _, given := r.setting("format"); given && !c.Bool("check") && !c.IsSet("validate") {
 		r.settings = append(r.settings, components.Set("validate", "on_use"))
 	}
 	files, err := journal.Expand(vfs.OS, r.urls)

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/graph/query"
 	"github.com/weir/weir/graph/run"
@@ -55,7 +56,7 @@ type reading struct {
 
 // describesItself reports whether a file holds its own format.
 func describesItself(url string) bool {
-	return slices.Contains([]string{".ds", ".parquet"}, strings.ToLower(path.Ext(url)))
+	return dataset.Is(url) || strings.EqualFold(path.Ext(url), ".parquet")
 }
 
 // parseReading takes the arguments [FORMAT] URL... and the flags of withReaderFlags.

@@ -13,7 +13,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/urfave/cli/v2"
 
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/catalog"
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/graph/journal"
+	"github.com/weir/weir/graph/query"
+	"github.com/weir/weir/graph/run"
 	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
 )
@@ -24,6 +29,12 @@ func (s shell) cat(c *cli.Context) error {
 		return err
 	}
 	for _, loc := range found {
+		if dataset.Is(loc.Path) {
+			if err := s.catDataSet(c, loc); err != nil {
+				return err
+			}
+			continue
+		}
 		for _, path := range loc.Partitions {
 			// Between two files, io.Copy leaves the work to the kernel.
 			if err := s.read(path, func(r io.Reader) error { _, err := io.Copy(c.App.Writer, r); return err }); err != nil {
@@ -32,6 +43,13 @@ func (s shell) cat(c *cli.Context) error {
 		}
 	}
 	return nil
+}
+
+// catDataSet prints a data set's records as a file of its format would hold them.
+func (s shell) catDataSet(c *cli.Context, loc mfs.Location) error {
+	var q query.Query
+	q.Connect(q.Add("input_file", c.Command.Name, components.Set("url", loc.URL)), "out", q.Add("output_file", "output", components.Set("url", mfs.Standard)), "in")
+	return q.Run(c.Context, run.Options{Catalog: catalog.All(), FS: s.fs})
 }
 
 func (s shell) read(path string, use func(io.Reader) error) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components/catalog"
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/graph/run"
@@ -18,21 +19,31 @@ import (
 
 // redealGraph gets the user's words as parameters, so that they stay text.
 const redealGraph = `
-input_file from { url: "$FROM"; format: "$FORMAT"; %[1]s }
+input_file from { url: "$FROM"; %[1]s }
 %[2]s
-output_file to { url: "$TO"; %[1]s }
+output_file to { url: "$TO"; %[3]s }
 from -> deal -> to;
 `
 
 // redeal copies records to a file of another depth, by running a graph.
 func redeal(c *cli.Context, fsys vfs.FS, from, to mfs.Location) error {
-	given := map[string]string{"FROM": from.Path, "TO": to.Path, "FORMAT": c.String("format")}
+	given := map[string]string{"FROM": from.Path, "TO": to.Path}
 	if !to.Multi {
 		given["TO"] = "file:" + to.Path
 	}
-	header, deal := "", "partition_by_round_robin deal {}"
-	if c.IsSet("header") {
-		header = "header: " + strconv.FormatBool(c.Bool("header")) + ";"
+	reading, deal, writing := "", "partition_by_round_robin deal {}", ""
+	if c.IsSet("format") {
+		reading, given["FORMAT"] = `format: "$FORMAT";`, c.String("format")
+	}
+	header := "header: " + strconv.FormatBool(c.Bool("header")) + ";"
+	if dataset.Is(from.Path) {
+		// The writer deals a data set's records by the key that it remembers.
+		deal = "replicate deal {}"
+	} else if c.IsSet("header") {
+		reading += header
+	}
+	if c.IsSet("header") && !dataset.Is(to.Path) {
+		writing = header
 	}
 	if c.IsSet("key") {
 		deal, given["KEY"] = "partition_by_key deal { key: $KEY; }", "{"+strings.Trim(c.String("key"), "{} ")+"}"
@@ -49,7 +60,7 @@ func redeal(c *cli.Context, fsys vfs.FS, from, to mfs.Location) error {
 		}
 	}
 	_, err = run.Job(c.Context, run.Options{
-		Path: c.Command.Name, Text: fmt.Sprintf(redealGraph, header, deal), Params: graph.Options{Given: given},
+		Path: c.Command.Name, Text: fmt.Sprintf(redealGraph, reading, deal, writing), Params: graph.Options{Given: given},
 		Catalog: catalog.All(), FS: fsys, RecoveryFile: recovery, Messages: c.App.ErrWriter,
 	})
 	if run.ExitStatus(err) == 2 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/mfs"
 )
@@ -41,7 +42,7 @@ func (s shell) cp(c *cli.Context) error { return (&transfer{shell: s, c: c}).run
 func (s shell) mv(c *cli.Context) error { return (&transfer{shell: s, c: c, move: true}).run() }
 
 func (t *transfer) run() error {
-	if !t.c.IsSet("format") && (t.c.IsSet("key") || t.c.IsSet("header")) {
+	if !t.c.IsSet("format") && (t.c.IsSet("key") && !dataset.Is(t.c.Args().First()) || t.c.IsSet("header")) {
 		return usageError("-key and -header need -format")
 	}
 	if _, err := t.fs.Stat(t.c.String("format")); err != nil && t.c.IsSet("format") {
@@ -130,7 +131,8 @@ func (t *transfer) add(from, to entry) error {
 		return fmt.Errorf("%s and %s are the same file", from.URL, to.URL)
 	case slices.ContainsFunc(slices.Concat(t.bytes, t.records), func(p pair) bool { return p.to.Path == to.Path }):
 		return fmt.Errorf("two files would both become %s", to.URL)
-	case t.c.IsSet("format") && (len(from.Partitions) != len(to.Partitions) || t.c.IsSet("key")):
+	case t.c.IsSet("format") && (len(from.Partitions) != len(to.Partitions) || dataset.Is(from.Path) != dataset.Is(to.Path)), t.c.IsSet("key"),
+		dataset.Is(from.Path) && dataset.Is(to.Path) && to.Multi && len(from.Partitions) != len(to.Partitions):
 		t.records = append(t.records, pair{from, to})
 	case len(from.Partitions) == len(to.Partitions) || len(to.Partitions) == 1:
 		t.bytes = append(t.bytes, pair{from, to})
