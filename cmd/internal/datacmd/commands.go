@@ -26,7 +26,7 @@ type engine struct {
 // Commands returns the commands.
 func Commands(catalog []*components.Descriptor, tune func(*run.Options) (func(), error)) []*cli.Command {
 	e := engine{catalog, tune}
-	all := []*cli.Command{e.dumpCommand(), e.countCommand(), evalCommand(), copybookCommand()}
+	all := []*cli.Command{e.dumpCommand(), e.countCommand(), evalCommand(), copybookCommand(), e.inferCommand()}
 	for _, c := range all {
 		c.Category = "Data and formats"
 	}

@@ -3,14 +3,11 @@ package datacmd
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components"
-	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/graph/journal"
-	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -42,57 +39,18 @@ func (e engine) count(c *cli.Context) error {
 	var allRecords, allBytes int64
 	var misfits error
 	for _, file := range files {
-		n := &counter{}
 		r.urls = []string{file.URL}
-		bytes, err := r.into(c.Context, func(*components.Binding) components.Component { return n })
+		v, err := r.visit(c.Context, nil)
 		if err != nil {
 			return errors.Join(misfits, err)
 		}
-		records := n.sound.Load() + n.misfits
-		allRecords, allBytes = allRecords+records, allBytes+bytes
-		if _, err := fmt.Fprintln(c.App.Writer, records, bytes, file.URL); err != nil {
+		allRecords, allBytes, misfits = allRecords+v.records(), allBytes+v.bytes, errors.Join(misfits, v.fault(file.URL))
+		if _, err := fmt.Fprintln(c.App.Writer, v.records(), v.bytes, file.URL); err != nil {
 			return err
-		}
-		if n.misfits > 0 {
-			misfits = errors.Join(misfits, fmt.Errorf("%d of the %d records in %s do not fit the format. The first is\n  %w", n.misfits, records, displayName(file), n.first))
 		}
 	}
 	if len(files) > 1 {
 		_, err = fmt.Fprintln(c.App.Writer, allRecords, allBytes, "total")
 	}
 	return errors.Join(misfits, err)
-}
-
-func displayName(file mfs.Location) string {
-	if file.Path == mfs.Standard {
-		return "standard input"
-	}
-	return file.URL
-}
-
-// counter asks for no field, so the reader converts none.
-type counter struct {
-	components.Streaming
-	sound atomic.Int64
-	// Errors come in input order, from one worker at a time.
-	misfits int64
-	first   misfit
-}
-
-func (n *counter) Plan(components.Demands) components.Plan {
-	return components.Plan{Inputs: components.Demands{"error": errorDemand()}}
-}
-
-func (n *counter) Start(*components.Env) (components.Operator, error) { return n, nil }
-
-func (n *counter) Push(_ *components.Worker, port string, b *batch.Batch) error {
-	if port == "in" {
-		n.sound.Add(int64(len(b.Sel)))
-		return nil
-	}
-	if n.misfits == 0 {
-		n.first = misfitAt(b, b.Sel[0])
-	}
-	n.misfits += int64(len(b.Sel))
-	return nil
 }
