@@ -123,6 +123,9 @@ func (s *stream) close() {
 // windows recycles the buffers of streams, for lists of many small files.
 var windows = sync.Pool{New: func() any { return new([]byte) }}
 
+// inflaters does the same for gzip's window and tables.
+var inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
 // openStream reads some files as one, and adds their bytes as stored to moved.
 func openStream(fsys vfs.FS, paths []string, packing compression, moved *atomic.Int64) (*stream, error) {
 	files := &chain{fsys: fsys, paths: paths, moved: moved}
@@ -130,7 +133,9 @@ func openStream(fsys vfs.FS, paths []string, packing compression, moved *atomic.
 	var err error
 	switch packing {
 	case gzipped:
-		if s.source, err = gzip.NewReader(files); err == io.EOF {
+		inflater := inflaters.Get().(*gzip.Reader)
+		s.source, s.finish = inflater, func() { inflaters.Put(inflater); files.close() }
+		if err = inflater.Reset(files); err == io.EOF {
 			s.ended, err = true, nil
 		}
 	case zstandard:
