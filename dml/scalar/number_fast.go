@@ -105,8 +105,8 @@ type textKernel func(s *textShape, ints []int64, cells []string, sel, rest []int
 
 // The kernels, from the quickest to the most tolerant.
 var (
-	readingKernels  = [...]textKernel{readPlain[yes], readShort[yes], readLong[yes], readAnyPlaces}
-	checkingKernels = [...]textKernel{readPlain[no], readShort[no], readLong[no], readAnyPlaces}
+	readingKernels  = [...]textKernel{readPlain[yes], readShort[yes], readLong[yes], readShortAnyPlaces, readAnyPlaces}
+	checkingKernels = [...]textKernel{readPlain[no], readShort[no], readLong[no], readShortAnyPlaces, readAnyPlaces}
 )
 
 // readPlain takes up to 8 characters with the expected places and no sign.
@@ -193,6 +193,39 @@ func readLong[Store choice](s *textShape, ints []int64, cells []string, sel, res
 		passed++
 	}
 	return rest[:passed]
+}
+
+// readShortAnyPlaces takes up to 8 characters with at most the expected places.
+func readShortAnyPlaces(s *textShape, ints []int64, cells []string, sel, rest []int32) []int32 {
+	if s.places == 0 {
+		return readShort[yes](s, ints, cells, sel, rest)
+	}
+	// By the byte that holds the point, weights has the factor for the places that are missing, or 0.
+	var weights [8]uint64
+	for places := range s.places + 1 {
+		weights[mostWordPlaces-places] = uint64(decimal.Pow10[s.places-places])
+	}
+	return inRuns(sel, rest, func(sel []int32) int { return readShortAnyPlacesRun(s, &weights, ints, cells, sel) })
+}
+
+func readShortAnyPlacesRun(s *textShape, weights *[8]uint64, ints []int64, cells []string, sel []int32) int {
+	ints = ints[:len(cells)]
+	for i, row := range sel {
+		cell := cells[row]
+		if !raw.CanLoad(cell, 8) {
+			return i
+		}
+		w, negative := s.cutMinus(raw.Word(cell, 0) ^ s.zeros)
+		w *= toTheEnd[(len(cell)-1)&7]
+		flags := exceeding(w, overNine)
+		unit := flags >> 7 // 1 in each byte that is no digit; only the point may be one
+		hasPoint, weight := bit(unit != 0), weights[bits.TrailingZeros64(flags|1<<63)>>3&7]
+		if w ^= s.point * unit; w&(unit*0xFF)|unit&(unit-1) != 0 || weight == 0 || uint64(len(cell)) <= negative+hasPoint {
+			return i
+		}
+		ints[row] = withSign(valueOfDigits(w+w&(unit-hasPoint)*0xFF)*weight, negative)
+	}
+	return len(sel)
 }
 
 // readAnyPlaces takes up to 16 characters with at most the expected places.
