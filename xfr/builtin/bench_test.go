@@ -15,19 +15,23 @@ import (
 // workloads holds typical calls of each family, over the fields of sampleBatch.
 var workloads = map[string][]string{
 	"string": {`string_upcase(code)`, `string_downcase(note)`, `string_upcase(accented)`, `string_substring(note, 1, 10)`, `string_substring(accented, 3, 5)`,
-		`string_concat(code, "-", code)`, `string_lrtrim(code)`, `string_length(note)`, `string_prefix(note, 3)`, `string_lpad(code, 12, "0")`, `string_index(note, "fox")`,
+		`string_concat(code, "-", code)`, `string_lrtrim(code)`, `string_length(note)`, `string_length(accented)`, `string_suffix(accented, 9)`, `string_split_quoted(note, " ")`, `string_prefix(note, 3)`, `string_lpad(code, 12, "0")`, `string_index(note, "fox")`,
 		`string_like(note, "%quick%fox%")`, `string_replace(note, " ", "_")`, `string_filter(note, "0123456789")`, `string_split(note, " ")`},
-	"regexp":  {`re_index(note, "fox")`, `re_index(code, "^[A-Z]{2}[0-9]+ *$")`, `re_get_match(note, "[0-9]+")`, `re_replace(note, "[^a-z]+", "")`, `re_get_matches(code, "([A-Z]+)([0-9]+)")`},
-	"text":    {`printf("%s:%08.2f", code, amount)`, `scanf_int(code, "GB%d")`, `edit_distance(code, "GB1234")`, `translate_characters(code, "GB", "gb")`},
-	"bytes":   {`string_to_hex(code)`, `encode_base64(note)`, `url_encode_escapes(note)`, `hash_MD5(note)`, `hash_SHA256(note)`},
-	"json":    {`to_json(note)`, `json_get(document, "lines[1].qty")`},
+	"regexp":  {`re_index(note, "fox")`, `re_index(accented, "(?i)(crème|flan).*[0-9]")`, `re_split(note, " +")`, `re_index(code, "^[A-Z]{2}[0-9]+ *$")`, `re_get_match(note, "[0-9]+")`, `re_replace(note, "[^a-z]+", "")`, `re_get_matches(code, "([A-Z]+)([0-9]+)")`},
+	"text":    {`printf("%s:%08.2f", code, amount)`, `scanf_int(code, "GB%d")`, `scanf_double(code, "GB%f")`, `string_cleanse(accented)`, `string_convert_explicit(accented, "ascii")`, `edit_distance(code, "GB1234")`, `translate_characters(code, "GB", "gb")`},
+	"bytes":   {`string_to_hex(code)`, `hex_dump_data(code)`, `url_decode_escapes(url_encode_escapes(note))`, `decode_base64(encode_base64(note))`, `encode_base64(note)`, `url_encode_escapes(note)`, `hash_MD5(note)`, `hash_SHA256(note)`},
+	"json":    {`to_json(note)`, `json_is_valid(document)`, `json_keys(document)`, `json_get(document, "lines[1].qty")`},
 	"decimal": {`decimal_round(amount, 2)`, `decimal_round_even(amount, 2)`, `decimal_round(amount, -1)`, `decimal_strip(note)`, `decimal_lpad(code, 9)`},
 	"math":    {`math_abs(amount)`, `floor(amount)`, `math_max(amount, 0)`, `math_sqrt(amount)`},
 	"date": {`date_year(day)`, `date_month(time)`, `date_day_of_week(day)`, `date_add_months(day, 3)`, `datetime_add(time, hours=5)`, `datetime_hour(time)`,
-		`date_difference_days(day, time)`, `date_difference_months(day, time)`, `timezone_from_utc(time, "Europe/Paris")`},
-	"vector": {`vector_sum(list)`, `vector_sort(list)`, `vector_search(list, 3)`, `vector_max(list)`, `vector_append(list, 1)`, `vector_slice(list, 1, 2)`, `vector_union(list, list)`},
-	"value":  {`hash_value(code)`, `compare(code, note)`, `string_representation(amount)`},
-	"job":    {`unique_identifier()`},
+		`date_difference_days(day, time)`, `decode_datetime(time)`, `timezone_to_utc(time, "Europe/Paris")`, `date_difference_months(day, time)`, `timezone_from_utc(time, "Europe/Paris")`},
+	"vector":   {`vector_sum(list)`, `vector_avg(list)`, `vector_stdev(list)`, `vector_rank(list)`, `vector_sort(list)`, `vector_search(list, 3)`, `vector_max(list)`, `vector_append(list, 1)`, `vector_slice(list, 1, 2)`, `vector_union(list, list)`},
+	"value":    {`hash_value(code)`, `size_of(amount)`, `compare(code, note)`, `string_representation(amount)`},
+	"job":      {`unique_identifier()`, `next_in_sequence()`, `now()`},
+	"null":     {`first_defined(if (amount > 0) amount, 0)`, `is_valid(amount)`, `is_error((decimal(9.2))amount)`, `is_valid((decimal(""))code)`},
+	"operator": {`amount + amount`, `amount * amount`, `amount / 3`, `amount > 0`, `code == "GB1234"`, `code < note`, `code + note`, `code member [vector "GB1", "GB2"]`, `list[2]`},
+	"conversion": {`(string(""))amount`, `(string(""))day`, `(decimal(""))string_substring(code, 3, 6)`, `(date("YYYYMMDD"))(20240101.0 + list[0])`,
+		`(real(8))amount`, `(decimal(""))(real(8))amount`, `(decimal(""))(real(4))amount`, `reinterpret_as(string(8), code)`},
 }
 
 func sampleBatch() *batch.Batch {
@@ -59,7 +63,7 @@ func newRun(t testing.TB, expr string, in *batch.Batch) func() {
 	runner := mustCompile(t, expr, in.Type)
 	return func() {
 		if _, failures, err := runner.Run(in.N, in.Sel, in); err != nil || len(failures) > 0 {
-			t.Fatal(expr, err, failures)
+			t.Fatal(expr, err, failures[:min(1, len(failures))])
 		}
 	}
 }

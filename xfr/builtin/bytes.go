@@ -108,12 +108,35 @@ func fromHex(r *row) string {
 	return r.keep(b)
 }
 
+// hexDump writes what hex.Dump does, without its allocations.
 func hexDump(r *row) string {
-	const bytesPerLine, lineLength = 16, 79
-	if !r.fits(int64(len(r.text(0))+bytesPerLine-1) / bytesPerLine * lineLength) {
-		return ""
+	const perLine, digits = 16, "0123456789abcdef"
+	s, b := r.text(0), r.buf
+	for at := 0; at < len(s) && len(b) <= MaxText; at += perLine {
+		line := s[at:min(at+perLine, len(s))]
+		for shift := 28; shift >= 0; shift -= 4 {
+			b = append(b, digits[at>>shift&15])
+		}
+		for i := range perLine {
+			if i%8 == 0 {
+				b = append(b, ' ')
+			}
+			if i < len(line) {
+				b = append(b, ' ', digits[line[i]>>4], digits[line[i]&15])
+			} else {
+				b = append(b, "   "...)
+			}
+		}
+		b = append(b, "  |"...)
+		for _, char := range []byte(line) {
+			if char < ' ' || char > '~' {
+				char = '.'
+			}
+			b = append(b, char)
+		}
+		b = append(b, "|\n"...)
 	}
-	return r.Arena.Clone(hex.Dump(raw.Bytes(r.text(0))))
+	return r.keepLimited(b)
 }
 
 func fromBase64(r *row) string {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"encoding/hex"
 	"math/rand/v2"
 	"testing"
 	"unicode"
@@ -40,6 +41,17 @@ func TestCaseTablesAgreeWithUnicode(t *testing.T) {
 			if want := string([]rune{change.mapping('é'), change.mapping(char), change.mapping('Z')}); out.Strs[char] != want {
 				t.Fatalf("%q became %q, not %q", in.Strs[char], out.Strs[char], want)
 			}
+		}
+	}
+}
+
+func TestHexDumpAgreesWithPackageHex(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 200 {
+		s := randomJoin(random, 40, "a", " ", "~", "\x7f", "\x00", "é")
+		r := &row{Call: &vm.Call{Args: []*batch.Column{{Strs: []string{s}}}, Arena: new(batch.Arena)}}
+		if got := hexDump(r); got != hex.Dump([]byte(s)) {
+			t.Fatalf("%q gives\n%s", s, got)
 		}
 	}
 }

@@ -59,7 +59,12 @@ type orderer struct {
 	keys    []string
 	encoded batch.Vector
 	order   []int32
+	// whole is set if there is no key, and the elements are numbers.
+	whole bool
 }
+
+// byInts reports whether a column's Ints order as its keys would, which spares encoding them.
+func (o *orderer) byInts(c *batch.Column) bool { return o.whole && c != nil && !c.Wide && !c.Marked }
 
 // keyOf returns the key among a call's arguments, or else the whole of a value of type t.
 func keyOf(args []Arg, t *dml.Type) *key.Key {
@@ -75,9 +80,10 @@ func withOrderer(result func(elem *dml.Type) *dml.Type, newKernel func(*orderer)
 		if args[0].Type.Kind != dml.Vector {
 			return nil, nil, errNotVector
 		}
-		k := keyOf(args, args[0].Type.Elem)
+		k, kind := keyOf(args, args[0].Type.Elem), args[0].Type.Elem.Kind
+		whole := args[len(args)-1].Key == nil && (kind == dml.Integer || kind == dml.Decimal)
 		return result(args[0].Type.Elem), func() vm.Kernel {
-			o := &orderer{elements: key.NewEncoder(k), sought: key.NewEncoder(k)}
+			o := &orderer{elements: key.NewEncoder(k), sought: key.NewEncoder(k), whole: whole}
 			kernel := newKernel(o)
 			return func(c *vm.Call) {
 				o.encoded = batch.Vector{}
@@ -138,14 +144,24 @@ func (r *row) encodeOne(e *key.Encoder, c *batch.Column, at int32) string {
 
 // scan lists the indexes of up to limit elements that equal argument 1.
 func (o *orderer) scan(r *row, limit int) []int32 {
-	v, sought, found := r.vector(0), r.encodeOne(o.sought, r.Args[1], r.at), r.picks
-	o.encode(r, v)
+	v, x, found := r.vector(0), r.Args[1], r.picks
+	if o.byInts(v.Elems) && o.byInts(x) && x.Scale == v.Elems.Scale {
+		found = appendEqual(found, v.Elems.Ints, v, x.Ints[r.at], limit)
+	} else {
+		sought := r.encodeOne(o.sought, x, r.at)
+		o.encode(r, v)
+		found = appendEqual(found, o.keys, v, sought, limit)
+	}
+	r.picks = found[:0]
+	return found
+}
+
+func appendEqual[T comparable](found []int32, keys []T, v batch.Vector, sought T, limit int) []int32 {
 	for i := int32(0); i < v.Len && len(found) != limit; i++ {
-		if o.keys[v.Start+i] == sought {
+		if keys[v.Start+i] == sought {
 			found = append(found, i)
 		}
 	}
-	r.picks = found[:0]
 	return found
 }
 
@@ -207,17 +223,14 @@ func setOperation(keep func(inA, inB bool) bool) binder {
 func extremeElement(sign int) binder {
 	return withOrderer(func(elem *dml.Type) *dml.Type { return elem }, func(o *orderer) vm.Kernel {
 		visit := visitKernel(func(r *row) {
-			v, best := r.vector(0), int32(-1)
-			o.encode(r, v)
-			for _, at := range v.Rows() {
-				if best < 0 || strings.Compare(o.keys[at], o.keys[best]) == sign {
-					best = at
-				}
-			}
-			if best < 0 {
+			switch v := r.vector(0); {
+			case v.Len == 0:
 				r.null()
-			} else {
-				r.Out.Set(r.at, v.Elems, best)
+			case o.byInts(v.Elems):
+				r.Out.Set(r.at, v.Elems, firstExtreme(v.Elems.Ints, v, sign))
+			default:
+				o.encode(r, v)
+				r.Out.Set(r.at, v.Elems, firstExtreme(o.keys, v, sign))
 			}
 		})
 		return func(c *vm.Call) {
@@ -225,4 +238,14 @@ func extremeElement(sign int) binder {
 			c.Out.Spelled = false // the result is computed, so it takes the standard form
 		}
 	})
+}
+
+func firstExtreme[T cmp.Ordered](keys []T, v batch.Vector, sign int) int32 {
+	best := v.Start
+	for at := best + 1; at < v.Start+v.Len; at++ {
+		if cmp.Compare(keys[at], keys[best]) == sign {
+			best = at
+		}
+	}
+	return best
 }

@@ -106,7 +106,11 @@ func Parse(t *dml.Type) *vm.Func {
 			bad = reader.Read(c.Out, c.N, c.Sel, cells, scalar.ReadOptions{Use: batch.Value}, c.Arena, bad[:0])
 			c.Out.Spelled = false
 			for _, row := range bad {
-				c.Failf(row, "cannot convert the text: %s", reader.Explain(cells[row]))
+				if c.Caught() {
+					c.Failf(row, "")
+				} else {
+					c.Failf(row, "cannot convert the text: %s", reader.Explain(cells[row]))
+				}
 			}
 		}
 	}}

@@ -52,6 +52,9 @@ type Call struct {
 // Failf rejects one row. The machine adds the place in the source and the field being computed.
 func (c *Call) Failf(row int32, format string, args ...any) { c.machine.failf(row, format, args...) }
 
+// Caught reports whether a failure would be caught, as by is_error, so that no one will read its message.
+func (c *Call) Caught() bool { return c.machine.current.ending == OpCatch }
+
 // Abort stops the job, whatever the reject threshold.
 func (c *Call) Abort(err error) { c.machine.abort(err) }
 

@@ -48,6 +48,8 @@ type step struct {
 	kernel Kernel
 	fields []*batch.Column // of an OpRecord
 	place  string
+	// ending is OpCatch or OpEscalate for a step inside an attempt: that of the innermost one.
+	ending Op
 }
 
 // NewMachine readies a program. Strings and vectors that it makes go in the
@@ -74,6 +76,7 @@ func NewMachine(p *Program, state *State, host Host, arena *batch.Arena) *Machin
 	for pc := range p.Code {
 		m.prepare(&m.steps[pc], &p.Code[pc])
 	}
+	m.markAttempts()
 	for _, g := range p.Globals {
 		for _, r := range g.Cells {
 			m.cells = append(m.cells, m.regs[r])
@@ -301,6 +304,10 @@ func (m *Machine) screen(s *step, rows []int32) (present, nulls []int32) {
 }
 
 func (m *Machine) failInvalid(row int32, c *batch.Column, name string) {
+	if m.current.ending == OpCatch {
+		m.failf(row, "")
+		return
+	}
 	if name == "" {
 		name = "a value"
 	}
@@ -333,6 +340,10 @@ func (m *Machine) failf(row int32, format string, args ...any) {
 		return
 	}
 	s := m.current
+	if s.ending == OpCatch {
+		m.fail(batch.Failure{Row: row})
+		return
+	}
 	if s.place == "" && s.Pos.Source != nil {
 		s.place = s.Pos.String() + ": "
 	}

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -135,6 +136,21 @@ func (m *Machine) loop(s *step, rows []int32) bool {
 func (m *Machine) checkCanceled() {
 	if host, ok := m.host.(Canceler); ok {
 		m.abort(host.Canceled())
+	}
+}
+
+// markAttempts notes which steps' failures are caught, and so need no message.
+func (m *Machine) markAttempts() {
+	starts := make([]int, len(m.sels))
+	for pc, in := range m.program.Code {
+		switch in.Op {
+		case OpSelect:
+			starts[in.Yes] = pc
+		case OpCatch, OpEscalate:
+			for inside := starts[in.Sel]; inside < pc; inside++ {
+				m.steps[inside].ending = cmp.Or(m.steps[inside].ending, in.Op)
+			}
+		}
 	}
 }
 
