@@ -64,11 +64,10 @@ func (p *Package) Has(function string) bool { return compile.FindFunction(p.scop
 func (p *Package) Type(name string) *dml.Type { return p.scope.Types[name] }
 
 // hooks are the functions that components call by name, besides their main one.
-var hooks = []string{
+var hooks = append([]string{
 	compile.StartupHook, "output_for_error", "make_error", "log_error", "final_log_output", "output_at_event",
-	"select", "input_select", "output_select", "output_index", "output_indexes", "output_without_input",
-	"key_change", "initialize", "finalize", "length", "finished",
-}
+	"output_index", "output_indexes", "output_without_input", "initialize", "finalize", "length",
+}, compile.ConditionHooks...)
 
 // Main returns the function that a component should call: the preferred one
 // if it is there, and else the last that is no hook and that no other calls.
@@ -93,7 +92,8 @@ func (p *Package) find(function string) (*syntax.Function, error) {
 }
 
 // Compile compiles a function for the given arguments. With no result type it
-// infers one. A result of dml.Int64 is rounded, and can be read from Ints.
+// infers one. A result of dml.Int64 can be read from Ints. It is rounded, except
+// that a hook such as select gives 1 for any number but 0.
 func (p *Package) Compile(function string, params []Param, result *dml.Type) (*Function, error) {
 	fn, err := p.find(function)
 	if err != nil {

@@ -10,9 +10,15 @@ import (
 
 // State holds the globals and the sequence that a component's functions and workers share.
 type State struct {
-	machine    vm.State
-	startup    sync.Once
-	startupErr error
+	machine vm.State
+	// startups holds, for each package's hook, a *startup.
+	startups sync.Map
+}
+
+// startup is the one run of a package's on_startup.
+type startup struct {
+	sync.Once
+	err error
 }
 
 // NewState returns the state for one run of a component.
@@ -24,6 +30,7 @@ type Runner struct {
 	state    *State
 	host     vm.Host
 	machine  *vm.Machine
+	startup  *startup // or nil
 	arena    batch.Arena
 	held     bool
 
@@ -41,6 +48,10 @@ func (f *Function) NewRunner(state *State, host vm.Host) *Runner {
 	linked := f.link()
 	r := &Runner{function: f, state: state, host: host, partition: len(linked.Needs) > 0 && linked.Needs[0].Partition}
 	r.machine = vm.NewMachine(linked.Program, &state.machine, host, &r.arena)
+	if f.startup != nil {
+		once, _ := state.startups.LoadOrStore(f.startup, new(startup))
+		r.startup = once.(*startup)
+	}
 	return r
 }
 
@@ -51,9 +62,9 @@ func (r *Runner) Hold(on bool) { r.held = on }
 // each. It keeps their row numbers, selects the rows that did not fail, and is
 // good until the next Run. Failures ascend by row. An error stops the job.
 func (r *Runner) Run(n int, sel []int32, args ...*batch.Batch) (*batch.Batch, []batch.Failure, error) {
-	if r.function.startup != nil {
-		if r.state.startup.Do(r.start); r.state.startupErr != nil {
-			return nil, nil, r.state.startupErr
+	if r.startup != nil {
+		if r.startup.Do(r.start); r.startup.err != nil {
+			return nil, nil, r.startup.err
 		}
 	}
 	if !r.held {
@@ -92,10 +103,10 @@ func (r *Runner) start() {
 		host = startupHost{r.host}
 	}
 	_, _, failures, err := vm.NewMachine(r.function.startup, &r.state.machine, host, new(batch.Arena)).Run(1, batch.All(1), nil)
-	if r.state.startupErr = err; len(failures) > 0 {
-		r.state.startupErr = errors.New("on_startup failed: " + failures[0].Message)
+	if r.startup.err = err; len(failures) > 0 {
+		r.startup.err = errors.New("on_startup failed: " + failures[0].Message)
 	}
-	r.state.machine.Settle()
+	r.state.machine.Settle(r.function.startup)
 }
 
 // startupHost takes no turn, since no record has been seen yet.

@@ -67,6 +67,7 @@ type compiler struct {
 	partition  vm.Reg
 	globals    []globalUse
 	cursors    map[string]*cursor
+	expansion  *expansion // or nil
 	aggregates map[string]value
 	madeTypes  map[*dml.Type]bool // the record types that no one declared
 }

@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/diag"
@@ -15,6 +17,9 @@ type Param struct {
 	Optional bool
 }
 
+// ConditionHooks are the functions whose result is true or false. Any number but 0 is true, so it is not rounded.
+var ConditionHooks = []string{"select", "input_select", "output_select", "key_change", "finished"}
+
 // Function compiles a function for a component. With no result type it infers one.
 func (l *Library) Function(fn *syntax.Function, params []Param, result *dml.Type) (*Unit, error) {
 	if err := checkParams(fn, len(params)); err != nil {
@@ -24,6 +29,14 @@ func (l *Library) Function(fn *syntax.Function, params []Param, result *dml.Type
 	args := make([]value, len(params))
 	for i, p := range params {
 		args[i] = c.input(fn.Params[i].Name, p)
+	}
+	if n := len(args); n >= 2 && params[n-1].Type == dml.Int64 {
+		c.expansion = &expansion{record: args[n-2], index: args[n-1]}
+	}
+	if result == dml.Int64 && slices.Contains(ConditionHooks, fn.Name) && len(fn.Results) > 0 {
+		c.pos = fn.Pos
+		verdict := c.inline(c.frameFor(fn, l.scope), fn.Body, c.withDefaults(fn, args...), dml.AnyDecimal)
+		return c.unit(fn.Name, c.finish(c.truth(verdict), result))
 	}
 	return c.entry(fn, fn.Body, args, result)
 }

@@ -222,13 +222,13 @@ func (c *compiler) switchExpr(subject value, cases []*syntax.Case, want *dml.Typ
 
 func (c *compiler) blockExpr(e *syntax.BlockExpr, want *dml.Type) (v value) {
 	f := c.frame
-	labels, closed := f.labels, f.closedToRules
-	f.labels, f.closedToRules = nil, "an expression"
+	labels, outer := f.labels, f.inExpression
+	f.labels, f.inExpression = nil, true
 	c.scoped(func() {
 		c.statements(e.Body)
 		v = c.later(e.Value, want)()
 	})
-	f.labels, f.closedToRules = labels, closed
+	f.labels, f.inExpression = labels, outer
 	return v
 }
 

@@ -27,12 +27,15 @@ type frame struct {
 	// wildcard is the field that `x.*` now stands for.
 	wildcard string
 	assigned map[string]bool
+	// site is set for a function that a template calls, if it holds aggregates.
+	site string
 
-	result  string
-	sources []source
-	guards  map[*syntax.Rule]value
-	// closedToRules names the construct being compiled if rules cannot stand in it.
-	closedToRules string
+	result     string
+	sources    []source
+	guards     map[*syntax.Rule]value
+	gatherings map[*syntax.Rule]gathering
+	// inExpression and inLoop say what the statement being compiled stands in.
+	inExpression, inLoop bool
 	// faulty is set if a rule was dropped for a fault, so that the result is not known.
 	faulty bool
 }
@@ -223,6 +226,9 @@ func (c *compiler) callFunction(call *syntax.Call, fn *syntax.Function, want *dm
 		return unknown
 	case c.isRunning(fn):
 		return c.recurse(fn, args)
+	case c.aggregates != nil && c.frame.takesAggregates() && c.lib.callsAggregates(fn.Name, map[string]bool{}):
+		callee.site = c.frame.siteOf(call)
+		return c.inline(callee, c.lib.cutTemplate(fn).perGroup, args, want)
 	}
 	return c.inline(callee, fn.Body, args, want)
 }
@@ -305,6 +311,7 @@ func (c *compiler) prepareResult(body []syntax.Stmt, t *dml.Type) {
 			}
 		}
 	}
+	c.prepareGatherings(body, t)
 	if !f.assigned[f.result] || f.block.find(f.result) != nil {
 		return
 	}

@@ -45,6 +45,7 @@ type outline struct {
 	targets  map[target]bool
 	called   map[string]bool
 	rules    []*syntax.Rule
+	looped   map[*syntax.Rule]bool // the rules that stand in a loop
 }
 
 // target is a variable that is assigned to, and the field if it is only that.
@@ -54,7 +55,7 @@ func (l *Library) outline(root any) *outline {
 	if o := l.outlines[root]; o != nil {
 		return o
 	}
-	o := &outline{assigned: map[string]bool{}, targets: map[target]bool{}, called: map[string]bool{}}
+	o := &outline{assigned: map[string]bool{}, targets: map[target]bool{}, called: map[string]bool{}, looped: map[*syntax.Rule]bool{}}
 	l.outlines[root] = o
 	syntax.Inspect(root, func(n any) bool {
 		switch n := n.(type) {
@@ -66,7 +67,10 @@ func (l *Library) outline(root any) *outline {
 			}
 		case *syntax.Assign:
 			o.assign(splitTarget(n.Target))
+		case *syntax.While:
+			o.loop(l.outline(n.Body))
 		case *syntax.For:
+			o.loop(l.outline(n.Body))
 			if !n.Declares && n.In == nil {
 				o.assign(&syntax.Ident{Name: n.Var}, nil)
 			}
@@ -93,7 +97,14 @@ func (o *outline) assign(root *syntax.Ident, steps []syntax.Expr) {
 	o.assigned[root.Name], o.targets[t] = true, true
 }
 
+func (o *outline) loop(body *outline) {
+	for _, r := range body.rules {
+		o.looped[r] = true
+	}
+}
+
 func (o *outline) add(inner *outline) {
+	maps.Copy(o.looped, inner.looped)
 	maps.Copy(o.targets, inner.targets)
 	maps.Copy(o.assigned, inner.assigned)
 	maps.Copy(o.called, inner.called)

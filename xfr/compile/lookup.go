@@ -12,7 +12,16 @@ import (
 )
 
 // cursor is each record's place in its latest search of a lookup. It is dropped, like any cell, if nothing reads it.
-type cursor struct{ first, current value }
+type cursor struct {
+	first, current value
+	// searched lists the selections under which a search has moved it.
+	searched []vm.Sel
+	// inherited is set if the search was that of the function length.
+	inherited bool
+}
+
+// expansion is the arguments of a function that runs once for each index of a record, as normalize does.
+type expansion struct{ record, index value }
 
 // lookup compiles a call of any function in the lookup family.
 func (c *compiler) lookup(call *syntax.Call) value {
@@ -119,20 +128,32 @@ func (c *compiler) place(table ops.Table, first, current vm.Reg) {
 	at := c.cursors[table.Name]
 	if at == nil {
 		none := c.integer(ops.NoMatch)
-		c.atStart(func() { at = &cursor{c.copyOf(none), c.copyOf(none)} })
+		c.atStart(func() { at = &cursor{first: c.copyOf(none), current: c.copyOf(none)} })
 		c.cursors[table.Name] = at
 	}
+	at.searched, at.inherited = append(at.searched, c.sel), false
 	c.move(at.first, value{typ: dml.Int64, reg: first})
 	c.move(at.current, value{typ: dml.Int64, reg: current})
 }
 
 func (c *compiler) step(call *syntax.Call, table ops.Table, forward bool) value {
 	at := c.cursors[table.Name]
+	length := FindFunction(c.lib.scope, "length")
 	switch {
 	case len(call.Args) > 1:
 		c.errorf(call.Pos, "%s takes only the name of the lookup", call.Name)
 		return unknown
-	case at == nil:
+	case at == nil && forward && c.expansion != nil && length != nil && c.sel == 0 && c.repeatSearch(length, table):
+		at = c.cursors[table.Name]
+		at.inherited = true
+		next := c.run(table.Next(), dml.Int64, at.first.reg, at.current.reg)
+		return c.matched(table, c.run(table.Nth(), dml.Int64, next, c.expansion.index.reg))
+	case c.expansion != nil && length != nil && (at == nil || at.inherited):
+		c.errorf(call.Pos, "%s can go on from a search of %s in length only if it is one lookup_next that runs for every index, and length has no other effect", call.Name, table.Name).
+			Hint = "lookup_nth gives a match by its number"
+		return unknown
+	case at == nil || c.expansion != nil && c.loops == 0 && !slices.ContainsFunc(at.searched, c.onSameBranch):
+		// A search made for one index is not remembered for the next.
 		if c.purpose != forChecking {
 			c.errorf(call.Pos, "%s needs an earlier search of %s for the same record, in this function or one that calls it", call.Name, table.Name).
 				Hint = "lookup_nth gives a match by its number"
@@ -146,4 +167,35 @@ func (c *compiler) step(call *syntax.Call, table ops.Table, forward bool) value 
 	match := c.run(f, dml.Int64, c.copyOf(at.first).reg, c.copyOf(at.current).reg)
 	c.move(at.current, value{typ: dml.Int64, reg: match})
 	return c.matched(table, c.run(ops.Settled(), dml.Int64, match))
+}
+
+// onSameBranch reports whether a selection holds the current one, or is a part of it.
+func (c *compiler) onSameBranch(s vm.Sel) bool {
+	isPart, current := false, c.sel
+	c.under(s, func() { isPart = c.inside(current) })
+	return isPart || c.inside(s)
+}
+
+// repeatSearch compiles the function length again for the place where it leaves
+// a cursor, and no other. It reports false if there is none, or if that would repeat an effect.
+func (c *compiler) repeatSearch(length *syntax.Function, table ops.Table) bool {
+	if checkParams(length, 1) != nil || c.isRunning(length) {
+		return false
+	}
+	emitted, cursors, expansion := len(c.code), c.cursors, c.expansion
+	c.cursors, c.expansion = map[string]*cursor{}, nil
+	c.inline(c.frameFor(length, c.lib.scope), length.Body, c.withDefaults(length, expansion.record), dml.Int64)
+	at := c.cursors[table.Name]
+	c.cursors, c.expansion = cursors, expansion
+	if at == nil || slices.ContainsFunc(c.code[emitted:], c.isUnrepeatable) {
+		return false
+	}
+	c.cursors[table.Name] = at
+	return true
+}
+
+func (c *compiler) isUnrepeatable(n node) bool {
+	return n.Func != nil && n.Func.Volatile || slices.ContainsFunc(c.globals, func(g globalUse) bool {
+		return g.variable.cells[n.Dst] || slices.ContainsFunc(n.Args, func(r vm.Reg) bool { return g.variable.cells[r] })
+	})
 }

@@ -50,9 +50,15 @@ func (c *compiler) rule(r *syntax.Rule) {
 		target = star.X
 	}
 	root, steps := splitTarget(target)
+	g, gathers := f.gatherings[r]
+	s.path, steps = cutAtIndex(steps)
 	switch {
-	case f.closedToRules != "":
-		c.errorf(r.Pos, "a rule cannot stand inside %s", f.closedToRules).Hint = "assign to a variable here, and write the rule after it"
+	case f.inExpression:
+		c.errorf(r.Pos, "a rule cannot stand inside an expression").Hint = "assign to a variable here, and write the rule after it"
+		f.faulty = true
+		return
+	case isWildcard && (f.inLoop || steps != nil):
+		c.errorf(r.Pos, "a wildcard rule cannot stand inside a loop, or set one element of a vector").Hint = "assign to a variable here, and write the rule after it"
 		f.faulty = true
 		return
 	case root == nil || root.Name != f.result:
@@ -62,14 +68,8 @@ func (c *compiler) rule(r *syntax.Rule) {
 		}
 		return
 	}
-	for _, step := range steps {
-		field, ok := step.(*syntax.Field)
-		if !ok {
-			c.errorf(step.Place(), "a rule cannot set one element of a vector").Hint = "build the vector with a for expression, or in a variable"
-			f.faulty = true
-			return
-		}
-		s.path, s.pos = append(s.path, field.Name), field.Pos
+	if field, ok := target.(*syntax.Field); ok {
+		s.pos = field.Pos
 	}
 	scope := f.block
 	if c.sel != f.sel {
@@ -83,9 +83,14 @@ func (c *compiler) rule(r *syntax.Rule) {
 		body()
 		c.frame, f.block = inner, outer
 	}
-	if isWildcard {
+	switch {
+	case isWildcard:
 		s.wildcard = &wildcard{target: star, within: within}
-	} else {
+	case gathers:
+		c.gather(r, g)
+		f.faulty = f.faulty || g.unknown()
+		s.expr, s.value = nil, func(*dml.Type) value { return g.value }
+	default:
 		s.value = func(want *dml.Type) (v value) {
 			within(func() { v = c.expr(r.Value, want) })
 			return v

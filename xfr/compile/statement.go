@@ -114,8 +114,8 @@ func (c *compiler) exit(s *syntax.Exit) {
 // loop runs a body, on fewer and fewer rows, until the condition holds for none.
 func (c *compiler) loop(cond func() value, body func()) {
 	f, pos, running := c.frame, c.pos, c.subset()
-	closed := f.closedToRules
-	f.closedToRules = "a loop"
+	outer := f.inLoop
+	f.inLoop = true
 	c.loops++
 	c.under(running, func() {
 		c.branch(cond(), func() {
@@ -125,7 +125,7 @@ func (c *compiler) loop(cond func() value, body func()) {
 		}, func() {})
 	})
 	c.loops--
-	f.closedToRules = closed
+	f.inLoop = outer
 }
 
 // count runs a loop in which a variable, which is open, goes up by one after each pass.

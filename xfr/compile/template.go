@@ -22,11 +22,16 @@ type Aggregate struct {
 	Pos  diag.Pos
 }
 
-// template is a rollup's or scan's function, cut into the part for each record and the part for each group.
-type template struct {
+// halves is a function that calls aggregates, cut into the part for each record and the part for each group.
+type halves struct {
 	perRecord, perGroup []syntax.Stmt
-	calls               []*syntax.Call // the aggregates, without repeats
+	// calls are those of aggregates, and of functions that call some, without repeats.
+	calls []*syntax.Call
+}
 
+// template is what the aggregates of a rollup's or scan's function take from each record.
+type template struct {
+	sites      []string // of each aggregate, as frame.siteOf gives it
 	aggregates []Aggregate
 	nulls      []nullness // of each aggregate's result
 	arguments  *dml.Type
@@ -41,16 +46,10 @@ func (l *Library) Template(fn *syntax.Function, in, result *dml.Type) (arguments
 	if err := checkParams(fn, 1); err != nil {
 		return nil, nil, nil, err
 	}
-	t := l.cutTemplate(fn)
+	t := &template{arguments: &dml.Type{Kind: dml.Record}, fields: map[string]int{}}
 	c := l.newCompiler(forRecords, l.scope)
 	record := c.input(fn.Params[0].Name, Param{Type: in})
-	c.inFrame(c.frameFor(fn, l.scope), func() {
-		c.bind(c.withDefaults(fn, record))
-		c.statements(t.perRecord)
-		for _, call := range t.calls {
-			t.add(c, call)
-		}
-	})
+	t.addAll(c, c.frameFor(fn, l.scope), c.withDefaults(fn, record))
 	arguments, err = c.unit(fn.Name+" arguments", c.record(t.arguments, t.values))
 
 	results := &dml.Type{Kind: dml.Record}
@@ -64,27 +63,70 @@ func (l *Library) Template(fn *syntax.Function, in, result *dml.Type) (arguments
 	record = c.input(fn.Params[0].Name, Param{Type: in})
 	totals := c.input("aggregates", Param{Type: results}).fields
 	c.aggregates = map[string]value{}
-	for i, call := range t.calls {
+	for i, site := range t.sites {
 		v := unknown
 		if t.aggregates[i].Type != nil {
 			v, totals = totals[0], totals[1:]
 			v.null, v.declared = t.nulls[i], nil
 		}
-		c.aggregates[syntax.FormatExpr(call)] = v
+		c.aggregates[site] = v
 	}
-	finish, err = c.entry(fn, t.perGroup, []value{record}, result)
+	finish, err = c.entry(fn, l.cutTemplate(fn).perGroup, []value{record}, result)
 	return arguments, t.aggregates, finish, err
 }
 
-func (l *Library) isAggregate(call *syntax.Call) bool {
-	f, ok := builtin.Find(call.Name)
-	return ok && f.Family == aggregateFamily && call.Receiver == nil && FindFunction(l.scope, call.Name) == nil
+// addAll compiles the part of a function that runs for each record.
+func (t *template) addAll(c *compiler, f *frame, args []value) {
+	if !c.spend() {
+		return
+	}
+	h := c.lib.cutTemplate(f.fn)
+	c.inFrame(f, func() {
+		c.bind(args)
+		c.statements(h.perRecord)
+		for _, call := range h.calls {
+			if helper := c.function(call.Name); helper == nil {
+				t.add(c, call)
+			} else if !c.isRunning(helper) {
+				callee := c.frameFor(helper, f.scope)
+				callee.site = f.siteOf(call)
+				if args, ok := c.arguments(call, callee); ok {
+					t.addAll(c, callee, args)
+				}
+			}
+		}
+	})
+}
+
+// siteOf names some code by its text and that of the calls that lead to it.
+func (f *frame) siteOf(e syntax.Expr) string { return f.site + syntax.FormatExpr(e) + "\n" }
+
+func (f *frame) takesAggregates() bool { return f.depth == 1 || f.site != "" }
+
+func (l *Library) isAggregate(name string) bool {
+	f, ok := builtin.Find(name)
+	return ok && f.Family == aggregateFamily && FindFunction(l.scope, name) == nil
+}
+
+// callsAggregates reports whether a name is that of a function that calls an aggregate, at any depth.
+func (l *Library) callsAggregates(name string, seen map[string]bool) bool {
+	fn := FindFunction(l.scope, name)
+	if fn == nil || seen[name] {
+		return false
+	}
+	seen[name] = true
+	for called := range l.outline(fn).called {
+		if l.isAggregate(called) || l.callsAggregates(called, seen) {
+			return true
+		}
+	}
+	return false
 }
 
 // cutTemplate runs a statement for each record unless it holds a rule or
 // depends on an aggregate, and for each group if it does or if such a one needs it.
-func (l *Library) cutTemplate(fn *syntax.Function) *template {
-	t := &template{arguments: &dml.Type{Kind: dml.Record}, fields: map[string]int{}}
+func (l *Library) cutTemplate(fn *syntax.Function) *halves {
+	t := new(halves)
 	reads := make([]map[string]bool, len(fn.Body))
 	sets := make([]map[string]bool, len(fn.Body))
 	forGroup := make([]bool, len(fn.Body))
@@ -100,14 +142,14 @@ func (l *Library) cutTemplate(fn *syntax.Function) *template {
 				reads[i][ident.Name] = true
 			}
 			call, ok := n.(*syntax.Call)
-			if !ok || !l.isAggregate(call) {
+			if !ok || call.Receiver != nil || !l.isAggregate(call.Name) && !l.callsAggregates(call.Name, map[string]bool{}) {
 				return true
 			}
 			if text := syntax.FormatExpr(call); !seen[text] {
 				seen[text], t.calls = true, append(t.calls, call)
 			}
 			forGroup[i] = true
-			return false
+			return !l.isAggregate(call.Name) // a helper takes its arguments for each group too
 		})
 		if forGroup[i] = forGroup[i] || overlap(reads[i], grouped); forGroup[i] {
 			maps.Copy(grouped, sets[i])
@@ -142,6 +184,7 @@ func overlap(a, b map[string]bool) bool {
 func (t *template) add(c *compiler, call *syntax.Call) {
 	a := Aggregate{Name: call.Name, Pos: call.Pos}
 	null := unlikely
+	t.sites = append(t.sites, c.frame.siteOf(call))
 	defer func() { t.aggregates, t.nulls = append(t.aggregates, a), append(t.nulls, null) }()
 	f, _ := builtin.Find(call.Name)
 	args, ok := c.builtinArguments(call, f)
@@ -157,7 +200,7 @@ func (t *template) add(c *compiler, call *syntax.Call) {
 	var types []*dml.Type
 	for i, e := range args {
 		compute := c.later(e, nil)
-		text := syntax.FormatExpr(e)
+		text := c.frame.siteOf(e)
 		if conditional && i == len(args)-1 {
 			text, compute = "if "+text, func() value { return cond }
 		} else if conditional {
@@ -201,7 +244,7 @@ func (t *template) field(c *compiler, text string, compute func() value) int {
 
 // aggregate gives the result of an aggregate, in the part of a template that runs for each group.
 func (c *compiler) aggregate(call *syntax.Call) value {
-	if v, ok := c.aggregates[syntax.FormatExpr(call)]; ok && c.frame.depth == 1 {
+	if v, ok := c.aggregates[c.frame.siteOf(call)]; ok && c.frame.takesAggregates() {
 		return v
 	}
 	if c.purpose == forChecking {
@@ -210,7 +253,7 @@ func (c *compiler) aggregate(call *syntax.Call) value {
 		}
 		return unknown
 	}
-	d := c.errorf(call.Pos, "%s is an aggregate: it can stand only in the function of a rollup or scan that has no temporary_type, and not inside another aggregate", call.Name)
+	d := c.errorf(call.Pos, "%s is an aggregate: it can stand only in the functions of a rollup or scan that has no temporary_type, and not inside another aggregate", call.Name)
 	if call.Name == "min" || call.Name == "max" {
 		d.Hint = "to compare two values, use math_" + call.Name
 	}

@@ -42,7 +42,7 @@ func (c *compiler) unit(name string, result value) (*Unit, error) {
 		u.Params = append(u.Params, c.registers[r].Type)
 	}
 	if result.typ.Kind != dml.Record {
-		u.spelled, u.standard = []vm.Reg{result.reg}, []vm.Reg{c.computed(result).reg}
+		u.spelled, u.standard = []vm.Reg{result.reg}, []vm.Reg{c.unspelled(result).reg}
 	} else if result.null != never {
 		u.presence = result.reg
 	}
@@ -50,7 +50,7 @@ func (c *compiler) unit(name string, result value) (*Unit, error) {
 		c.target = result.typ.Fields[i].Name
 		field := result.field(i)
 		u.Origins = append(u.Origins, field.origin)
-		u.spelled, u.standard = append(u.spelled, c.pack(field)), append(u.standard, c.pack(c.computed(field)))
+		u.spelled, u.standard = append(u.spelled, c.pack(field)), append(u.standard, c.pack(c.unspelled(field)))
 	}
 	for _, use := range c.globals {
 		cells := vm.GlobalCells{Global: &use.Global}

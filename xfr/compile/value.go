@@ -278,6 +278,16 @@ func (c *compiler) computed(v value) value {
 	})
 }
 
+// unspelled is computed, and goes into vectors too.
+func (c *compiler) unspelled(v value) value {
+	return c.computed(v).mapParts(func(part value) value {
+		if part.stored {
+			return c.apply(ops.Unspell(), part.typ, part)
+		}
+		return part
+	})
+}
+
 // copyOf returns a value in cells of its own.
 func (c *compiler) copyOf(v value) value {
 	return v.mapParts(func(part value) value {

@@ -3,6 +3,7 @@ package ops
 import (
 	"strconv"
 
+	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/xfr/vm"
 )
@@ -100,7 +101,7 @@ func Append() *vm.Func {
 			return 0, false
 		}
 		if v.Len >= v.Cap {
-			reserve(c, v, max(4, 2*v.Len))
+			reserve(c.Arena, c.Out.Type, v, max(4, 2*v.Len))
 		}
 		v.Len++
 		return v.Len - 1, true
@@ -115,7 +116,7 @@ func Store() *vm.Func {
 			return 0, false
 		}
 		if v.Cap == 0 {
-			reserve(c, v, v.Len)
+			reserve(c.Arena, c.Out.Type, v, v.Len)
 		}
 		return int32(index), true
 	}))
@@ -145,11 +146,46 @@ func update(name string, place func(*vm.Call, int32, *batch.Vector) (int32, bool
 }
 
 // reserve moves a vector to room that no other value shares.
-func reserve(c *vm.Call, v *batch.Vector, room int32) {
-	moved := c.Arena.Vector(c.Out.Type.Elem, int(room))
+func reserve(arena *batch.Arena, t *dml.Type, v *batch.Vector, room int32) {
+	moved := arena.Vector(t.Elem, int(room))
 	moved.Len, moved.Cap = v.Len, room
 	if v.Len > 0 {
 		moved.Elems.Merge(moved.Rows(), v.Elems, v.Rows())
 	}
 	*v = moved
+}
+
+// Unspell returns the operation that copies a vector without its spellings, and so fails the rows with an invalid element.
+func Unspell() *vm.Func {
+	return stateless("unspell", func(c *vm.Call) {
+		for _, row := range c.Sel {
+			if c.Out.Vectors[row] = c.Args[0].Vectors[row]; !unspell(c.Out, row, c.Arena) {
+				c.Failf(row, "an element of %s is not valid", show(c.Args[0], row))
+			}
+		}
+	})
+}
+
+// unspell changes a row that nothing else shares, and reports whether all of it is valid.
+func unspell(c *batch.Column, row int32, arena *batch.Arena) (valid bool) {
+	if mark := c.Mark(row); mark != batch.Present {
+		return mark == batch.Null
+	}
+	valid = true
+	if c.Spelled && !c.IsText() {
+		c.Strs[row] = ""
+	}
+	for _, field := range c.Fields {
+		valid = valid && unspell(field, row, arena)
+	}
+	if c.Type.Kind == dml.Vector {
+		v := c.Vectors[row]
+		reserve(arena, c.Type, &v, v.Len)
+		v.Cap = 0
+		for _, at := range v.Rows() {
+			valid = valid && unspell(v.Elems, at, arena)
+		}
+		c.Vectors[row] = v
+	}
+	return valid
 }

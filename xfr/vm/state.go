@@ -52,10 +52,10 @@ func entry[K comparable, V any](s *State, table *map[K]*V, key K) *V {
 	return (*table)[key]
 }
 
-// Settle makes the present values of the globals their initial ones. Call it before records flow.
-func (s *State) Settle() {
-	for _, slot := range s.globals {
-		if slot.err == nil {
+// Settle makes the values that a program has left in its globals their initial ones. Call it before records reach them.
+func (s *State) Settle(p *Program) {
+	for _, g := range p.Globals {
+		if slot := entry(s, &s.globals, g.Global); slot.current != nil {
 			slot.initial = clone(slot.current, new(batch.Arena))
 		}
 	}
