@@ -21,7 +21,8 @@ type Flow struct {
 	// Spread is the key whose hash chose each record's partition, or nil.
 	Spread *key.Key
 	// Copied is set if a broadcast has put a copy of every record in each partition.
-	Copied bool
+	// The planner turns it into WasCopied after a component that may treat the copies differently.
+	Copied, WasCopied bool
 	// Bytes estimates the flow's size, or is 0 if nothing is known.
 	Bytes int64
 }
@@ -29,7 +30,7 @@ type Flow struct {
 // Repartitioned describes the same records, in the same order, in new partitions.
 func (f Flow) Repartitioned(depth int, spread *key.Key) Flow {
 	f.Depth, f.Spread, f.Order, f.Whole = depth, spread, f.Order.UnlessPerPartition(), f.Whole.UnlessPerPartition()
-	f.Copied = false
+	f.Copied, f.WasCopied = false, false
 	return f
 }
 

@@ -36,6 +36,8 @@ type Descriptor struct {
 	IsLookup bool
 	// Groups says that the component works on the groups of its `key`, so a sort upstream should keep them whole.
 	Groups bool
+	// KeepsCopies says that if every partition of the input is alike, so is every partition of the output.
+	KeepsCopies bool
 	// Depth gives the number of partitions that the component wants from
 	// upstream, or 0 if it does not mind. It may be nil.
 	Depth func(*Settings) int

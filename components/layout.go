@@ -54,7 +54,12 @@ func (s *Settings) LayoutDepth() int {
 
 // Once makes an input hold each record once, where a broadcast has put a copy in every partition.
 func (b *Binding) Once(port string) Flow {
-	if flow, _ := b.Input(port); !flow.Copied || flow.Depth == 1 {
+	switch flow, _ := b.Input(port); {
+	case !flow.Copied && !flow.WasCopied || flow.Depth == 1:
+		return flow
+	case flow.WasCopied:
+		b.Faults.Addf(b.Pos, "%s sees all the partitions of %s, so the broadcast upstream would repeat its records", b.Name, port).Hint =
+			"remove the broadcast, or move it to just before this component; to use every copy, put a gather here"
 		return flow
 	}
 	why := b.Name + " sees all partitions, so needs only one copy of what was broadcast"

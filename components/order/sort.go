@@ -29,8 +29,9 @@ var Sort = &components.Descriptor{
 		maxCore,
 		{Name: components.PerPartition.Name, Help: "If true, the output comes partition by partition, each in order."},
 	},
-	Inputs:  []components.Port{components.In},
-	Outputs: []components.Port{components.OutSame},
+	Inputs:      []components.Port{components.In},
+	Outputs:     []components.Port{components.OutSame},
+	KeepsCopies: true,
 	Bind: func(b *components.Binding) components.Component {
 		return bindSort(b, b.In(), b.GroupKey("key", b.In()))
 	},

@@ -14,11 +14,12 @@ var Broadcast = &components.Descriptor{
 	Aliases: []string{"entire"},
 	Summary: "Puts a copy of every record in each partition.",
 	Help: "A join or a lookup needs no broadcast, since it sees all the partitions. One that gets a broadcast flow uses a single copy, " +
-		"unless it has `per_partition`.",
-	Example:  broadcastExample,
-	Settings: []components.Setting{components.Layout},
-	Inputs:   []components.Port{components.In},
-	Outputs:  []components.Port{components.OutSame},
+		"unless it has `per_partition`. Only a sort or a replicate may stand between the two.",
+	Example:     broadcastExample,
+	Settings:    []components.Setting{components.Layout},
+	Inputs:      []components.Port{components.In},
+	Outputs:     []components.Port{components.OutSame},
+	KeepsCopies: true,
 	Bind: func(b *components.Binding) components.Component {
 		depth := depthOf(b)
 		out := b.In().Repartitioned(depth, nil)

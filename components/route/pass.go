@@ -7,14 +7,15 @@ import (
 
 // Replicate copies a flow.
 var Replicate = &components.Descriptor{
-	Kind:    "replicate",
-	Aliases: []string{"copy"},
-	Summary: "Sends every record down each flow that leaves it.",
-	Help:    "Any port does the same when several flows leave it, so this component only makes the drawing clearer.",
-	Example: replicateExample,
-	Inputs:  []components.Port{components.In},
-	Outputs: []components.Port{components.OutSame},
-	Bind:    func(*components.Binding) components.Component { return pass{} },
+	Kind:        "replicate",
+	Aliases:     []string{"copy"},
+	Summary:     "Sends every record down each flow that leaves it.",
+	Help:        "Any port does the same when several flows leave it, so this component only makes the drawing clearer.",
+	Example:     replicateExample,
+	KeepsCopies: true,
+	Inputs:      []components.Port{components.In},
+	Outputs:     []components.Port{components.OutSame},
+	Bind:        func(*components.Binding) components.Component { return pass{} },
 }
 
 // Trash ends a flow.

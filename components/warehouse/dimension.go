@@ -47,7 +47,7 @@ var SlowlyChangingDimension = &components.Descriptor{
 	}, numberingSettings),
 	Inputs: []components.Port{{Name: "in", Help: "The source."}, {Name: "dimension", Help: "The dimension as it was, history included."}},
 	Outputs: []components.Port{
-		{Name: "out", Optional: true, Help: "The whole dimension as it now is."},
+		{Name: "out", Optional: true, Help: "The whole dimension as it now is, in no promised order."},
 		{Name: "updates", Optional: true, Help: "Only the rows that are new or changed, to upsert by surrogate key."},
 		{Name: "keyed", Optional: true, Help: "The source records, each with the surrogate key of its current row."},
 	},

@@ -25,7 +25,8 @@ var SurrogateKey = &components.Descriptor{
 	Kind:    "surrogate_key",
 	Aliases: []string{"surrogate_key_generator", "surrogatekey"},
 	Summary: "Gives each record the next key, in input order and with no gaps.",
-	Help:    "A job that fails gives out no keys, so its rerun gives the same ones.",
+	Help: "A job that fails gives out no keys, so its rerun gives the same ones. A missing state file means that none has been given out. " +
+		"To go on from 100, write one with the two lines `weir key state 1` and `last 100`.",
 	Example: surrogateExample,
 	Settings: slices.Concat([]components.Setting{
 		{Name: "field", Required: true, Help: "The field to set, which is added in front unless the records have it."},
