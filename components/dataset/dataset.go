@@ -90,9 +90,7 @@ func bindConversion(b *components.Binding, flow components.Flow, to *dml.Type) (
 	if assign == nil {
 		return conversion{}, flow
 	}
-	converted := flow.Through(assign, 0)
-	converted.Copied = flow.Copied
-	return conversion{assign}, converted
+	return conversion{assign}, flow.Through(assign, 0)
 }
 
 // converter is a running conversion.

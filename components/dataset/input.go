@@ -133,7 +133,7 @@ func (r *reader) open() error {
 	if !dml.Equal(found.Type, planned.Type) {
 		return fmt.Errorf("%s has another format than when the job was planned: %v", name, found.Type)
 	}
-	holds := (planned.Order == nil || found.Order.Sorts(planned.Order)) && planned.Copied == found.Copied &&
+	holds := (planned.Order == nil || found.Order.Sorts(planned.Order)) &&
 		(planned.Spread == nil || sameKey(planned.Spread, found.Spread) && planned.Depth == found.Depth) &&
 		(planned.Depth == 1 || planned.Depth >= found.Depth)
 	for _, w := range r.contents.writes {

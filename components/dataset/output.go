@@ -50,7 +50,7 @@ func bindOutput(b *components.Binding) components.Component {
 	if flow.Spread != nil && len(flow.Spread.Parts) == 0 {
 		flow.Spread = nil
 	}
-	out.flow = components.Flow{Type: flow.Type, Depth: flow.Depth, Order: flow.Order, Spread: flow.Spread, Copied: flow.Copied, Bytes: flow.Bytes}
+	out.flow = components.Flow{Type: flow.Type, Depth: flow.Depth, Order: flow.Order, Spread: flow.Spread, Bytes: flow.Bytes}
 	return out
 }
 

@@ -32,7 +32,6 @@ type header struct {
 	Depth  int       `json:"partitions"`
 	Order  []keyPart `json:"order,omitempty"`
 	Spread []keyPart `json:"partitioned_by,omitempty"`
-	Copied bool      `json:"broadcast,omitempty"`
 }
 
 type keyPart struct {
@@ -47,7 +46,7 @@ func newHeader(flow components.Flow, file, files int) ([]byte, error) {
 		}
 		return parts
 	}
-	return json.Marshal(header{version, packed.Version, file, files, dml.Print(flow.Type), flow.Depth, stored(flow.Order), stored(flow.Spread), flow.Copied})
+	return json.Marshal(header{version, packed.Version, file, files, dml.Print(flow.Type), flow.Depth, stored(flow.Order), stored(flow.Spread)})
 }
 
 func parseHeader(text []byte) (h header, err error) {
@@ -67,7 +66,7 @@ func (h header) flow(formats map[string]*dml.Type) (flow components.Flow, err er
 			return flow, fmt.Errorf("its format cannot be read: %v", err)
 		}
 	}
-	flow = components.Flow{Type: formats[h.Format], Depth: h.Depth, Copied: h.Copied}
+	flow = components.Flow{Type: formats[h.Format], Depth: h.Depth}
 	resolve := func(parts []keyPart) (k *key.Key) {
 		written := &syntax.Key{}
 		for _, part := range parts {
@@ -210,7 +209,7 @@ func (c *contents) flow() (components.Flow, error) {
 		if w.flow.Depth != all.Depth || !sameKey(w.flow.Spread, all.Spread) {
 			all.Spread = nil
 		}
-		all.Copied, all.Depth = all.Copied && w.flow.Copied && w.flow.Depth == all.Depth, max(all.Depth, w.flow.Depth)
+		all.Depth = max(all.Depth, w.flow.Depth)
 	}
 	return all, nil
 }
