@@ -20,9 +20,7 @@ type Flow struct {
 	Depth int
 	// Spread is the key whose hash chose each record's partition, or nil.
 	Spread *key.Key
-	// Copied is set if a broadcast has put a copy of every record in each partition.
-	// The planner turns it into WasCopied after a component that may treat the copies differently.
-	Copied, WasCopied bool
+	Copies Copies
 	// Bytes estimates the flow's size, or is 0 if nothing is known.
 	Bytes int64
 }
@@ -30,7 +28,7 @@ type Flow struct {
 // Repartitioned describes the same records, in the same order, in new partitions.
 func (f Flow) Repartitioned(depth int, spread *key.Key) Flow {
 	f.Depth, f.Spread, f.Order, f.Whole = depth, spread, f.Order.UnlessPerPartition(), f.Whole.UnlessPerPartition()
-	f.Copied, f.WasCopied = false, false
+	f.Copies = NoCopies
 	return f
 }
 
@@ -60,7 +58,7 @@ type Planner interface {
 	DownstreamDepth(port string) int
 	// DownstreamGroups returns how the next keyed component after an output groups its records, or nil.
 	DownstreamGroups(port string) *Grouping
-	// EarlierWriters lists the components of earlier phases that write files, phase by phase.
+	// EarlierWriters lists the components of earlier phases that write files or tables, phase by phase.
 	EarlierWriters() []Component
 	// Lookup finds a lookup by name. The component runs only once it is loaded.
 	Lookup(name string) (vm.Lookup, error)
@@ -81,6 +79,8 @@ type Binding struct {
 	// Reads and Writes list the files that the component names, as absolute
 	// paths or globs, for the checks on a restart and on clashing outputs.
 	Reads, Writes []string
+	// Outside is set if the component changes something that is no file, which a rehearsal could not keep in scratch space.
+	Outside bool
 
 	// Hooks is set by the planner after Bind, if the transform has any.
 	Hooks  *Hooks

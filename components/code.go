@@ -110,7 +110,7 @@ func (in Flow) Through(f *xfr.Function, param int) Flow {
 		}
 	}
 	to := func(field int) int { return moved[field] - 1 }
-	out := Flow{Type: f.Result, Order: in.Order.Moved(f.Result, to), Depth: in.Depth, Copied: in.Copied, WasCopied: in.WasCopied, Bytes: in.Bytes}
+	out := Flow{Type: f.Result, Order: in.Order.Moved(f.Result, to), Depth: in.Depth, Copies: in.Copies, Bytes: in.Bytes}
 	if whole := in.Whole.Moved(f.Result, to); whole != nil && len(whole.Parts) == len(in.Whole.Parts) {
 		out.Whole = whole
 	}

@@ -49,7 +49,7 @@ func (b *Binding) BindHooks(output func(port string) Flow) {
 	if b.Connected(h.Port) {
 		out := output(h.Port)
 		if h.OutputForError = compile("output_for_error", params, out.Type); h.OutputForError != nil {
-			b.Outputs[h.Port] = Flow{Type: out.Type, Depth: out.Depth, Copied: out.Copied, Bytes: out.Bytes}
+			b.Outputs[h.Port] = Flow{Type: out.Type, Depth: out.Depth, Copies: out.Copies, Bytes: out.Bytes}
 		}
 	}
 	if b.Connected("error") {

@@ -52,12 +52,22 @@ func (s *Settings) LayoutDepth() int {
 	return len(location.Partitions)
 }
 
+// Copies says what a broadcast has left in a flow's partitions.
+type Copies uint8
+
+// With FullCopies each partition holds every record. With SomeCopies they did, but may since have come to differ.
+const (
+	NoCopies Copies = iota
+	SomeCopies
+	FullCopies
+)
+
 // Once makes an input hold each record once, where a broadcast has put a copy in every partition.
 func (b *Binding) Once(port string) Flow {
 	switch flow, _ := b.Input(port); {
-	case !flow.Copied && !flow.WasCopied || flow.Depth == 1:
+	case flow.Copies == NoCopies || flow.Depth == 1:
 		return flow
-	case flow.WasCopied:
+	case flow.Copies == SomeCopies:
 		b.Faults.Addf(b.Pos, "%s sees all the partitions of %s, so the broadcast upstream would repeat its records", b.Name, port).Hint =
 			"remove the broadcast, or move it to just before this component; to use every copy, put a gather here"
 		return flow

@@ -147,7 +147,7 @@ func (j *join) bindTransform(b *components.Binding, code *xfr.Package, params []
 		return
 	}
 	first := j.Inputs[0]
-	first.Flow.Order, first.Flow.Whole, first.Flow.Copied, first.Flow.WasCopied = nil, nil, false, false
+	first.Flow.Order, first.Flow.Whole, first.Flow.Copies = nil, nil, components.NoCopies
 	if j.sorted && first.Required {
 		first.Flow.Order = first.Key
 	}

@@ -23,7 +23,7 @@ var Broadcast = &components.Descriptor{
 	Bind: func(b *components.Binding) components.Component {
 		depth := depthOf(b)
 		out := b.In().Repartitioned(depth, nil)
-		out.Copied, out.Bytes = true, out.Bytes*int64(depth)
+		out.Copies, out.Bytes = components.FullCopies, out.Bytes*int64(depth)
 		if b.Outputs["out"] = out; depth == 1 {
 			return pass{}
 		}

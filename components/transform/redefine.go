@@ -51,7 +51,7 @@ func bindRedefine(b *components.Binding) components.Component {
 	if !b.Check("format", err) || !b.Check("format", r.to.CheckReadable()) {
 		return nil
 	}
-	b.Outputs["out"] = components.Flow{Type: t, Verbatim: r.to.Verbatim(), Depth: r.in.Depth, Copied: r.in.Copied, Bytes: r.in.Bytes}
+	b.Outputs["out"] = components.Flow{Type: t, Verbatim: r.to.Verbatim(), Depth: r.in.Depth, Copies: r.in.Copies, Bytes: r.in.Bytes}
 	b.Outputs["reject"] = components.Flow{Type: codec.Raw, Depth: r.in.Depth}
 	return r
 }

@@ -84,8 +84,8 @@ func (n *Node) output(port string) components.Flow {
 	if isRejectPort(port) {
 		flow = components.Flow{Type: flow.Type, Depth: flow.Depth}
 	}
-	if flow.Copied && len(n.In) > 0 && !n.descriptor.KeepsCopies {
-		flow.Copied, flow.WasCopied = false, true
+	if len(n.In) > 0 && !n.descriptor.KeepsCopies {
+		flow.Copies = min(flow.Copies, components.SomeCopies)
 	}
 	flow.Depth = max(1, flow.Depth)
 	return flow
