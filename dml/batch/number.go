@@ -18,7 +18,7 @@ func (c *Column) Int(row int32) (int64, bool) {
 	if !c.Wide && c.Scale == 0 {
 		return c.Ints[row], true
 	}
-	return c.Decimal(row).Units(0)
+	return c.Decimal(row).Int64()
 }
 
 // IsTrue reports whether a row holds a number other than zero.

@@ -189,7 +189,7 @@ func (w *writer) writeCount(dst []raw.Piece, n *node, rows int, sel []int32, uni
 		w.bind(n.length, rows, sel)
 		values, sel := w.evaluate(n.length, n, rows, sel)
 		for _, row := range sel {
-			if given, ok := wholeNumber(values, row); !ok {
+			if given, ok := values.Int(row); !ok {
 				w.fail(row, n, notWhole)
 			} else if given != int64(count(row)) {
 				w.fail(row, n, fmt.Sprintf("it has %s, and `%s` is %d", plural(count(row), unit), n.length, given))
