@@ -49,8 +49,14 @@ func draw(seed uint64, dir string) *drawing {
 		func(in *flow) { d.sort(in, d.key()) }, d.sortWithinGroups, d.checkOrder, d.summarise, d.summarise, d.summarise, d.dedup, d.dedup, d.join, d.join,
 		d.project, d.stretches,
 	}
-	for range 2 + d.IntN(8) {
-		pick(d.Rand, steps...)(d.any())
+	// In a large graph, one component's need for a repeatable order hides another's failure to ask. So half have a single step.
+	count := pick(d.Rand, 1, 2+d.IntN(8))
+	for range count {
+		in := d.any()
+		if count == 1 || d.oneIn(4) {
+			in = d.splitAndRejoin(in)
+		}
+		pick(d.Rand, steps...)(in)
 	}
 	for _, f := range d.flows {
 		if !f.used && d.oneIn(3) {
@@ -160,8 +166,18 @@ func (d *drawing) partition(in *flow) {
 	}
 }
 
-func (d *drawing) gather(a *flow) {
-	b := d.any()
+// splitAndRejoin gives a flow whose order changes with the batch size, unless the planner is asked to fix it.
+func (d *drawing) splitAndRejoin(in *flow) *flow {
+	d.filter(in)
+	d.gatherBoth(d.flows[len(d.flows)-1], d.flows[len(d.flows)-2])
+	out := d.flows[len(d.flows)-1]
+	out.most = in.most
+	return out
+}
+
+func (d *drawing) gather(a *flow) { d.gatherBoth(a, d.any()) }
+
+func (d *drawing) gatherBoth(a, b *flow) {
 	both := flow{model: func() []row { return slices.Concat(a.rows, b.rows) }, inOrder: true, most: a.most + b.most}
 	if overlap(a, b) {
 		d.follows(d.balancing("gather", "", a)+".out", a, func() []row { return a.rows }).promised = false
