@@ -55,6 +55,9 @@ func offsetOf(s string, n int64) int {
 	if n >= int64(len(s)) {
 		return len(s)
 	}
+	if n <= 16 && len(s) >= 16 && (raw.Word(s, 0)|raw.Word(s, 8))&highBits == 0 {
+		return int(max(n, 0))
+	}
 	for at, left := 0, uint64(max(n, 0)); at < len(s); at += 8 {
 		var word uint64
 		if at <= len(s)-8 {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"encoding/hex"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"unicode"
 
@@ -15,6 +16,7 @@ func TestCountingByWordsAgreesWithRunes(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 5000 {
 		s := randomJoin(random, 20, "a", "b", "\x00", "é", "€", "😀")
+		s = strings.Repeat("x", random.IntN(2)*random.IntN(20)) + s
 		chars := []rune(s)
 		if got := countChars(s); got != int64(len(chars)) {
 			t.Fatalf("%q has %d characters", s, got)

@@ -79,8 +79,8 @@ func substring(c *vm.Call) {
 		s := in[at]
 		from := clamp(max(starts[at], 1)-1, len(s))
 		to := from + clamp(counts[at], len(s)-from)
-		// Bytes are characters in the usual case, which this settles without a call.
-		if to > 16 || len(s) < 16 && !raw.CanLoad(s, 16) || (raw.Word(s, 0)|raw.Word(s, 8))&highBits != 0 {
+		// The first test settles the usual case without a call.
+		if (to > 16 || len(s) < 16 || (raw.Word(s, 0)|raw.Word(s, 8))&highBits != 0) && !isASCII(s[:to]) {
 			from = offsetOf(s, int64(from))
 			to = from + offsetOf(s[from:], counts[at])
 		}

@@ -54,7 +54,7 @@ func newAlphabet(program *syntax.Prog) alphabet {
 
 // boundsOf lists the characters that a program may treat differently from the one before.
 func boundsOf(program *syntax.Prog) []rune {
-	bounds := []rune{0, '\n', '\n' + 1, '0', '9' + 1, 'A', 'Z' + 1, '_', '_' + 1, 'a', 'z' + 1}
+	bounds := []rune{0, '\n', '\n' + 1, '0', '9' + 1, 'A', 'Z' + 1, '_', '_' + 1, 'a', 'z' + 1, utf8.RuneSelf}
 	for _, in := range program.Inst {
 		if len(in.Rune) != 1 {
 			for pair := range slices.Chunk(in.Rune, 2) {

@@ -2,7 +2,6 @@ package regex
 
 import (
 	"regexp/syntax"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -34,15 +33,15 @@ type dfa struct {
 	program  *syntax.Prog
 	width    int
 	anchored bool
-	// prefix is text that every match starts with, and idle marks the bytes that none does.
-	prefix string
-	idle   [256]bool
+	opening
 
 	table  []uint32
 	states map[uint32]state
 	byKey  map[string]uint32
 	// starts holds the first state at the start of the text, and after each class.
 	starts []uint32
+	// The states below firstBusy are dead, or are among the starts.
+	firstBusy uint32
 
 	// firstLinks gives, for each transition, the place in links of the next state's first thread.
 	firstLinks []int32
@@ -69,15 +68,10 @@ func newDFA(program *syntax.Prog, width int) *dfa {
 		table:    make([]uint32, dead+1), firstLinks: make([]int32, dead+1),
 		states: map[uint32]state{}, byKey: map[string]uint32{},
 	}
-	d.prefix, _ = program.Prefix()
 	for _, before := range d.samples {
 		d.starts = append(d.starts, d.intern(state{[]int32{searching}, d.context(before)}))
 	}
-	// With every assertion taken to hold, a byte that moves no thread cannot start a match.
-	for b := range utf8.RuneSelf {
-		c := d.advance([]int32{searching}, rune(b), ^syntax.EmptyOp(0))
-		d.idle[b] = !c.won && slices.Equal(c.threads, []int32{searching})
-	}
+	d.firstBusy, d.opening = uint32(len(d.table)), d.findOpening()
 	return d
 }
 

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -97,48 +96,38 @@ func (p *Pattern) appendByDFA(spans []int, s string, limit int) ([]int, bool) {
 // findEnd returns the end of the first match from an offset on, or -1, and leaves the trail to it.
 func (p *Pattern) findEnd(s string, at int) (end int, ok bool) {
 	d := p.dfa
-	if at = d.skip(s, at); at < 0 {
-		return -1, true
-	}
-	state := d.start(s, at)
-	for end = -1; ; {
-		if state, at, end = d.run(s, p.trail, state, at, end); state == dead {
-			return end, true
+	end = -1
+	for state := d.starts[edgeClass]; state != dead; {
+		if state < d.firstBusy {
+			if at = d.skip(s, at); at < 0 {
+				break
+			}
+			state = d.start(s, at)
+		}
+		var stuck bool
+		if state, at, end, stuck = d.run(s, p.trail, state, at, end); !stuck {
+			continue
 		}
 		class, size := d.classAt(s, at)
 		transition := state + class
 		if d.table[transition] == unknown && !d.build(state, class) {
 			return -1, false
 		}
-		p.trail[at] = transition
-		if d.table[transition]&matched != 0 {
+		if p.trail[at] = transition; d.table[transition]&matched != 0 {
 			end = at
 		}
-		if state = d.table[transition] >> 1; state == dead {
-			return end, true
+		if size > 1 {
+			clear(p.trail[at+1 : at+size])
 		}
-		clear(p.trail[at+1 : at+size])
-		at += size
+		state, at = d.table[transition]>>1, at+size
 	}
+	return end, true
 }
 
-// skip returns the first offset from at where a match could start, or -1.
-func (d *dfa) skip(s string, at int) int {
-	if len(d.prefix) > 1 {
-		if found := strings.Index(s[at:], d.prefix); found >= 0 {
-			return at + found
-		}
-		return -1
-	}
-	for at < len(s) && d.idle[s[at]] {
-		at++
-	}
-	return at
-}
-
-// run takes known transitions on ASCII characters for as long as it can.
-func (d *dfa) run(s string, trail []uint32, state uint32, at, end int) (_ uint32, _, _ int) {
-	table, classes := d.table, &d.byteClasses
+// run takes transitions until no match is under way. It is stuck at the end
+// of the text, a character outside ASCII or a transition that is not yet known.
+func (d *dfa) run(s string, trail []uint32, state uint32, at, end int) (_ uint32, _, _ int, stuck bool) {
+	table, classes, firstBusy := d.table, &d.byteClasses, d.firstBusy
 	for trail = trail[:len(s)]; uint(at) < uint(len(s)); at++ {
 		transition := state + uint32(classes[s[at]])
 		next := table[transition]
@@ -149,11 +138,11 @@ func (d *dfa) run(s string, trail []uint32, state uint32, at, end int) (_ uint32
 		if next&matched != 0 {
 			end = at
 		}
-		if state = next >> 1; state == dead {
-			break
+		if state = next >> 1; state < firstBusy {
+			return state, at + 1, end, false
 		}
 	}
-	return state, at, end
+	return state, at, end, true
 }
 
 // appendOffsets follows the trail back from the end of a match.

@@ -52,7 +52,7 @@ func TestAgreesWithRegexp(t *testing.T) {
 			t.Fatalf("%q has no DFA", p.general)
 		}
 		for j := range 20 {
-			agree(t, p, joinSome(random, 9, chars), []int{-1, 1, 2}[j%3])
+			agree(t, p, joinSome(random, 4+j, chars), []int{-1, 1, 2}[j%3])
 		}
 	}
 	if compiled < 4000 {
