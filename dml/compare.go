@@ -30,11 +30,12 @@ func alike(a, b *Type, delimiters bool) bool {
 		a.Sign == b.Sign && a.Scale == b.Scale && a.HasScale == b.HasScale && a.ImpliedPoint == b.ImpliedPoint &&
 		a.Digits == b.Digits && a.MaxLength == b.MaxLength && a.ZeroFill == b.ZeroFill && a.SignReserved == b.SignReserved &&
 		a.AllowExponent == b.AllowExponent && a.Edited == b.Edited && a.LenientSign == b.LenientSign &&
-		a.ASCIISigns == b.ASCIISigns && a.DecimalPoint == b.DecimalPoint && a.Thousands == b.Thousands
+		a.ASCIISigns == b.ASCIISigns && a.DecimalPoint == b.DecimalPoint && a.Thousands == b.Thousands &&
+		a.Picture == b.Picture && a.BlankWhenZero == b.BlankWhenZero
 }
 
 func alikeExtents(a, b Extent, delimiters bool) bool {
-	return a.Fixed == b.Fixed && a.Max == b.Max && a.Reserved == b.Reserved && Equal(a.Prefix, b.Prefix) && equalExprs(a.Expr, b.Expr) &&
+	return a.Fixed == b.Fixed && a.Characters == b.Characters && a.Max == b.Max && a.Reserved == b.Reserved && Equal(a.Prefix, b.Prefix) && equalExprs(a.Expr, b.Expr) &&
 		(a.Delimiter == b.Delimiter || !delimiters && a.Delimiter != "" && b.Delimiter != "")
 }
 

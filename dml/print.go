@@ -159,6 +159,8 @@ func (p *printer) extent(e Extent) string {
 		return p.scalar(e.Prefix)
 	case e.Expr != nil:
 		return p.expr(e.Expr)
+	case e.Characters > 0:
+		return strconv.Itoa(e.Characters) + ", characters"
 	}
 	return strconv.Itoa(e.Fixed)
 }
@@ -226,5 +228,6 @@ func decimalText(t *Type, size string) string {
 		word(t.Sign == SignStripped, ", stripped") + numberOption("maximum_length", t.MaxLength) +
 		word(t.ZeroFill, ", zerofill") + word(t.SignReserved, ", sign_reserved") + word(t.AllowExponent, ", allow_exponent") +
 		word(t.Edited, ", edited") + word(t.LenientSign, ", lenient_sign") + word(t.ASCIISigns, ", ascii_signs") +
-		textOption("decimal_point", t.DecimalPoint) + textOption("thousands", t.Thousands) + ")"
+		textOption("decimal_point", t.DecimalPoint) + textOption("thousands", t.Thousands) +
+		textOption("picture", strings.NewReplacer("$", "L", " ", "B").Replace(t.Picture)) + word(t.BlankWhenZero, ", blank_when_zero") + ")"
 }

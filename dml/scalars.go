@@ -25,6 +25,9 @@ func (w *written) scalar() *Type {
 	case "string", "varstring":
 		w.textExtent(t)
 		t.MaxLength = w.number("maximum_length", 1, math.MaxInt32)
+		if w.flag("characters") {
+			w.countCharacters(t)
+		}
 	case "void":
 		t.Kind, t.Extent = Void, w.extent(MaxRecordSize)
 		t.MaxLength = w.number("maximum_length", 1, math.MaxInt32)
@@ -58,6 +61,18 @@ func (w *written) textExtent(t *Type) {
 		if _, bad := t.Charset.Encode(nil, e.Delimiter); bad >= 0 {
 			w.r.faults.Addf(w.Size.Pos, "the character set %s lacks this delimiter", t.Charset.Name())
 		}
+	}
+}
+
+// countCharacters makes a string's width count characters. In a set of one byte each, it does already.
+func (w *written) countCharacters(t *Type) {
+	switch {
+	case !t.Extent.IsFixed():
+		w.r.faults.Addf(w.Pos, "characters is the unit of a width, so it needs one that is a number")
+	case t.Charset == charset.UTF8:
+		t.Extent = Extent{Characters: t.Extent.Fixed}
+	case t.Charset.Table() == nil:
+		w.r.faults.Addf(w.Pos, "a width can count characters in UTF-8 and in sets of one byte, but not in %s", t.Charset.Name())
 	}
 }
 
@@ -141,6 +156,7 @@ func (w *written) textDecimal(t *Type) {
 		t.DecimalPoint = ""
 	}
 	t.Thousands = w.text("thousands")
+	w.picture(t)
 	point := cmp.Or(t.DecimalPoint, ".")
 	switch {
 	case utf8.RuneCountInString(point) > 1 || utf8.RuneCountInString(t.Thousands) > 1 || strings.ContainsAny(point+t.Thousands, "0123456789+-"):
@@ -149,6 +165,31 @@ func (w *written) textDecimal(t *Type) {
 		w.r.faults.Addf(w.Pos, "%q cannot be both the decimal point and the thousands separator", point)
 	case t.Extent.Fixed > 0 && !t.ImpliedPoint && t.Scale > 0 && t.Scale >= t.Extent.Fixed/t.Charset.Unit():
 		w.r.faults.Addf(w.Pos, "%d bytes cannot hold a point and %d places", t.Extent.Fixed, t.Scale)
+	}
+}
+
+// picture resolves an edited picture. It is written with L for $, which would start a parameter.
+func (w *written) picture(t *Type) {
+	text := w.text("picture")
+	t.Picture, t.BlankWhenZero = strings.NewReplacer("L", "$", "DB", "DB", "B", " ").Replace(text), w.flag("blank_when_zero")
+	symbols := strings.TrimSuffix(strings.TrimSuffix(t.Picture, "CR"), "DB")
+	signed := symbols != t.Picture || strings.ContainsAny(symbols, "+-")
+	_, fraction, _ := strings.Cut(symbols, cmp.Or(t.DecimalPoint, "."))
+	places := strings.Count(fraction, "9") + strings.Count(fraction, "Z") + strings.Count(fraction, "*")
+	switch {
+	case text == "" && t.BlankWhenZero:
+		w.r.faults.Addf(w.Pos, "blank_when_zero needs a picture")
+	case text == "":
+	case strings.Trim(symbols, "9Z*+-.,$£€ ") != "":
+		w.r.faults.Addf(w.Pos, "a picture is made of 9 Z * + - . , B and the currency signs L, £ and €, and may end in CR or DB")
+	case utf8.RuneCountInString(t.Picture)*t.Charset.Unit() != t.Extent.Fixed || !t.HasScale:
+		w.r.faults.Addf(w.Pos, "a decimal with a picture needs a scale, and a width that is the picture's").Hint = `for example: decimal(7.2, picture="ZZ9.99-")`
+	case places > 0 && (places != t.Scale || t.ImpliedPoint) || fraction == "" && t.Scale != 0 && !t.ImpliedPoint:
+		w.r.faults.Addf(w.Pos, "the picture's places are not the decimal's")
+	default:
+		// What is written must read back.
+		plain := strings.Trim(t.Picture, "9+-"+cmp.Or(t.DecimalPoint, ".")) == "" && (t.Sign == SignTrailingSeparate || strings.HasSuffix(t.Picture, "9"))
+		t.Edited, t.Unsigned = t.Edited || !plain, t.Unsigned || !signed
 	}
 }
 

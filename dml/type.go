@@ -50,12 +50,14 @@ const (
 )
 
 // Extent says where a value ends, or how many elements a vector has. At most
-// one of Delimiter, Prefix and Expr is set; with none, Fixed holds.
+// one of Delimiter, Prefix, Expr and Characters is set; with none, Fixed holds.
 type Extent struct {
 	Fixed     int    // bytes, or elements
 	Delimiter string // as UTF-8; the type's character set encodes it
 	Prefix    *Type  // a number stored before the value
 	Expr      *Expr  // over the earlier fields of the enclosing records
+	// Characters is the width of a UTF-8 string that counts characters, not bytes.
+	Characters int
 
 	// Max is the most elements that a counted vector may have, or 0 for no bound.
 	Max int
@@ -64,7 +66,9 @@ type Extent struct {
 }
 
 // IsFixed reports whether Fixed holds.
-func (e Extent) IsFixed() bool { return e.Delimiter == "" && e.Prefix == nil && e.Expr == nil }
+func (e Extent) IsFixed() bool {
+	return e.Delimiter == "" && e.Prefix == nil && e.Expr == nil && e.Characters == 0
+}
 
 // Type is a resolved type. Types are never changed once resolved, so they can be shared.
 type Type struct {
@@ -92,6 +96,10 @@ type Type struct {
 	Edited        bool // a text decimal may be read with currency signs, commas, CR and DB
 	LenientSign   bool // a zoned or packed decimal may be read with a sign that is not the preferred one
 	ASCIISigns    bool // a zoned decimal is written with the signs of ASCII COBOL compilers, p to y
+	// Picture is the COBOL edited picture that a text decimal is written in, or "". It has a character
+	// for each one written, and a blank for B. With BlankWhenZero, zero is all blanks.
+	Picture       string
+	BlankWhenZero bool
 	// DecimalPoint and Thousands are a text decimal's separators. Empty means "." and none.
 	DecimalPoint, Thousands string
 

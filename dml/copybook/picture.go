@@ -118,7 +118,7 @@ func scalarOf(e *entry, mainframe bool) (scalar, error) {
 	case p.count("XA") > 0, slices.ContainsFunc(trimBlanks(p), func(r run) bool { return strings.ContainsRune("B0/", r.symbol) }):
 		return scalar{text: fmt.Sprintf("string(%d)", width), size: width}, nil
 	}
-	return edited(p, width, e.blankWhenZero), nil
+	return edited(p, e.picture.text, width, e.blankWhenZero), nil
 }
 
 // trimBlanks drops the B's that stand among the signs at either end, and not between digits.
@@ -176,8 +176,23 @@ func wholeRange(prefixes string, size, scale int) scalar {
 	return scalar{fmt.Sprintf("%sdecimal(%d%s, binary, bytes=%d)", prefixes, digits, implied(scale), size), size, min(size, 4)}
 }
 
+// written returns the picture as DML has it: a symbol for each byte. The original tells CR from DB.
+func (p picture) written(original string) string {
+	var text strings.Builder
+	for _, r := range p {
+		if !strings.ContainsRune("SVP", r.symbol) {
+			text.WriteString(strings.Repeat(string(r.symbol), r.count))
+		}
+	}
+	credit := "CR"
+	if strings.Contains(strings.ToUpper(original), "DB") {
+		credit = "DB"
+	}
+	return strings.NewReplacer("$", "L", "CC", credit).Replace(text.String())
+}
+
 // edited is a number that is stored as it is printed.
-func edited(p picture, width int, blankWhenZero bool) scalar {
+func edited(p picture, written string, width int, blankWhenZero bool) scalar {
 	const digitSymbols = "9Z*"
 	places := func(after picture) int {
 		if n := after.count(digitSymbols); n > 0 || after.count("+-$") < 2 {
@@ -204,6 +219,7 @@ func edited(p picture, width int, blankWhenZero bool) scalar {
 	text := fmt.Sprintf("%sdecimal(%d%s", when(signs == 0 && p.count("S") == 0, "unsigned "), width, scale) +
 		when(plain, ", zerofill") + when(signs > 0, ", sign_reserved") + when(strings.ContainsRune("+-C", last) && p[0].symbol != last, ", sign_trailing") +
 		when(!plain || blankWhenZero, ", edited") + when(point == ',', `, decimal_point=","`) +
-		when(p.count(string(separator)) > 0, `, thousands="`+string(separator)+`"`) + ")"
+		when(p.count(string(separator)) > 0, `, thousands="`+string(separator)+`"`) +
+		when(!plain || signs > 0 || blankWhenZero, `, picture="`+p.written(written)+`"`) + when(blankWhenZero, ", blank_when_zero") + ")"
 	return scalar{text: text, size: width}
 }

@@ -74,7 +74,7 @@ func (f *field) textMarker(m *marker, isNumber bool) ([]byte, error) {
 	if f.t.Kind == dml.Void || !utf8.ValidString(m.text) {
 		return f.padRight([]byte(m.text), 0)
 	}
-	if isNumberType(f.t) {
+	if isNumberType(f.t) && strings.Trim(m.text, " ") != "" {
 		if isNumber {
 			m.text = strings.Replace(m.text, ".", pointOf(f.t), 1)
 		}
@@ -143,10 +143,12 @@ var errTooLong = errors.New("it is too long")
 
 // padRight brings what lies in dst from start on to the field's width. It drops nothing but blanks.
 func (f *field) padRight(dst []byte, start int) ([]byte, error) {
-	if !f.fixed {
+	end := start + f.t.Extent.Fixed
+	if width := f.t.Extent.Characters; width > 0 {
+		end = len(dst) + width - utf8.RuneCount(dst[start:])
+	} else if !f.fixed {
 		return dst, nil
 	}
-	end := start + f.t.Extent.Fixed
 	for len(dst) > end && len(dst)-len(f.blank) >= start && strings.HasSuffix(raw.String(dst), f.blank) {
 		dst = dst[:len(dst)-len(f.blank)]
 	}

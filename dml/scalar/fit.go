@@ -146,7 +146,7 @@ func fitTexts(dst, src *batch.Column, sel []int32, cut bool, arena *batch.Arena,
 	t := dst.Type
 	fixed, sameKind := isFixed(t), t.Kind == src.Type.Kind
 	anyCharacter := t.Charset == charset.UTF8 || t.Kind == dml.Void
-	if sameKind && anyCharacter && !fixed && t.MaxLength == 0 {
+	if sameKind && anyCharacter && !fixed && t.MaxLength == 0 && t.Extent.Characters == 0 {
 		for _, row := range sel {
 			dst.Strs[row] = src.Strs[row]
 		}
@@ -208,7 +208,10 @@ func fitString(t *dml.Type, text string, cut bool, arena *batch.Arena) (string, 
 		return "", errTooLong
 	}
 	missing := (t.Extent.Fixed - size) / t.Charset.Unit()
-	if text = text[:kept]; !isFixed(t) || missing == 0 {
+	if text = text[:kept]; t.Extent.Characters > 0 {
+		missing = t.Extent.Characters - utf8.RuneCountInString(text)
+	}
+	if missing <= 0 {
 		return text, nil
 	}
 	return arena.Keep(appendRepeated(append(arena.Room(kept+missing), text...), " ", missing)), nil
@@ -223,6 +226,9 @@ func measure(t *dml.Type, text string, arena *batch.Arena) (kept, size int, err 
 	}
 	if t.MaxLength > 0 {
 		length = t.MaxLength
+	}
+	if t.Extent.Characters > 0 {
+		length = min(length, t.Extent.Characters)
 	}
 	if set == charset.UTF8 && len(text) <= min(width, length) || isASCII(text) {
 		kept = min(len(text), width/set.Unit(), length)

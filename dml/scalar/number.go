@@ -3,7 +3,9 @@ package scalar
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/decimal"
@@ -13,7 +15,12 @@ import (
 var (
 	errBlank     = errors.New(`it is blank; if that means NULL, declare = NULL("")`)
 	errNotNumber = errors.New("it is not a number")
-	errComma     = errors.New("it is not a number; if the comma is a decimal point or a thousands separator, declare it on the type")
+	errComma     = errors.New("it is not a number; if the comma is a decimal point or a thousands separator, declare it on the type with decimal_point or thousands")
+	errTrailing  = errors.New("it is not a number; a sign after the digits needs the option sign_trailing")
+	errCurrency  = errors.New("it is not a number; a currency sign needs the option edited")
+	errBrackets  = errors.New("it is not a number; brackets are not read as a minus, so read the field as a string and convert it")
+	errLookalike = errors.New("it is not a number; it has a digit, sign or blank that is not the ASCII one")
+	errWord      = errors.New("it is not a number; if it stands for no value, declare it with = NULL(...)")
 	errExponent  = errors.New("it is not a number; an exponent needs the option allow_exponent")
 	errGrouping  = errors.New("a thousands separator is out of place")
 	errPlaces    = errors.New("it has more decimal places than are declared")
@@ -47,6 +54,9 @@ func allDigits(text string) bool {
 // parseTextNumber is the general routine for a number in characters, given as UTF-8.
 func parseTextNumber(t *dml.Type, text string) (decimal.Decimal, error) {
 	var zero decimal.Decimal
+	if isEditedZero(t, text) {
+		return zero, nil
+	}
 	if text = strings.Trim(text, " "); text == "" {
 		return zero, errBlank
 	}
@@ -65,10 +75,7 @@ func parseTextNumber(t *dml.Type, text string) (decimal.Decimal, error) {
 		return zero, err
 	}
 	if !allDigits(raw.String(digits)) || !allDigits(fraction) {
-		if strings.Contains(text, ",") && t.DecimalPoint == "" && t.Thousands == "" {
-			return zero, errComma
-		}
-		return zero, errNotNumber
+		return zero, whyNotNumber(t, text+exponent)
 	}
 	digits = append(append(append(digits, '.'), fraction...), exponent...)
 	d, err := decimal.ParseExact(raw.String(digits))
@@ -85,6 +92,25 @@ func parseTextNumber(t *dml.Type, text string) (decimal.Decimal, error) {
 		d = d.Neg()
 	}
 	return applyScale(t, d, hasPoint)
+}
+
+// whyNotNumber names the usual ways in which a spreadsheet or a report writes a number.
+func whyNotNumber(t *dml.Type, text string) error {
+	switch {
+	case strings.HasSuffix(text, "-") && len(text) > 1:
+		return errTrailing
+	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")"):
+		return errBrackets
+	case strings.ContainsAny(text, "$£€¥"):
+		return errCurrency
+	case strings.Contains(text, ",") && t.DecimalPoint == "" && t.Thousands == "":
+		return errComma
+	case strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsLetter(r) }):
+		return errLookalike
+	case slices.ContainsFunc([]string{"null", "n/a", "na", "nan", "none", `\N`}, func(word string) bool { return strings.EqualFold(word, text) }):
+		return errWord
+	}
+	return errNotNumber
 }
 
 func applyScale(t *dml.Type, d decimal.Decimal, hasPoint bool) (decimal.Decimal, error) {
@@ -167,14 +193,16 @@ func textRoom(t *dml.Type) int {
 
 // appendTextNumber appends, as UTF-8 with no padding, the standard form of a number that fits its type.
 func appendTextNumber(dst []byte, t *dml.Type, d decimal.Decimal) []byte {
+	if t.Picture != "" {
+		return appendEdited(dst, t, d)
+	}
 	var room [64]byte
 	var digits []byte
 	switch scale, declared := scaleOf(t); {
 	case !declared:
 		digits = d.Abs().Append(room[:0])
 	case t.ImpliedPoint:
-		_, hi, lo, exponent := d.Parts()
-		digits = decimal.FromParts(false, hi, lo, exponent+scale).Append(room[:0])
+		digits = appendUnits(room[:0], t, d)
 	default:
 		digits = d.Abs().AppendScaled(room[:0], scale)
 		if digits[0] == '0' && scale > 0 && len(digits)+signRoom(t, d.Sign() < 0) > textRoom(t) {
@@ -242,7 +270,13 @@ func fitsText(t *dml.Type, d decimal.Decimal) bool {
 	if textRoom(t) == math.MaxInt32 {
 		return true
 	}
+	if scale, declared := scaleOf(t); declared && isPlainText(t) && d.IntegerDigits()+scale+len("-0.") <= textRoom(t) {
+		return true
+	}
 	var room [64]byte
+	if t.Picture != "" {
+		return d.IsZero() || len(appendUnits(room[:0], t, d)) <= pictureDigits(t.Picture)
+	}
 	text := raw.String(appendTextNumber(room[:0], t, d))
 	text = strings.Trim(text, "- ")
 	return textWidth(t.Charset, text)/t.Charset.Unit()+signRoom(t, d.Sign() < 0) <= textRoom(t)
@@ -263,6 +297,8 @@ func safeUnits(t *dml.Type, scale int) span {
 		s = span{math.MinInt64, math.MaxInt64}
 	}
 	switch room := textRoom(t); {
+	case t.Picture != "":
+		s = span{-nines(pictureDigits(t.Picture)), nines(pictureDigits(t.Picture))}
 	case t.Storage == dml.Text && room < math.MaxInt32:
 		room -= room / 4 * len(t.Thousands)
 		fewest := 1

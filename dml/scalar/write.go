@@ -99,7 +99,7 @@ func misfit(value string, t *dml.Type, cause error) string {
 
 // isStoredAlready reports whether src.Strs holds just the bytes that every row is stored as.
 func (w *Writer) isStoredAlready(src *batch.Column, sel []int32) bool {
-	if src.Marked || !src.IsText() && !src.Spelled {
+	if src.Marked || !src.IsText() && !src.Spelled || w.t.Extent.Characters > 0 {
 		return false
 	}
 	strs := src.Strs
@@ -186,7 +186,7 @@ func (w *Writer) writeText(out *output, strs []string, rows []int32) {
 	}
 	for _, row := range rows {
 		text := strs[row]
-		if (!w.fixed || len(text) == width) && (asItIs || set.ASCIIBased() && isASCII(text)) {
+		if (!w.fixed && w.t.Extent.Characters == 0 || w.fixed && len(text) == width) && (asItIs || set.ASCIIBased() && isASCII(text)) {
 			out.cells[row] = text
 			continue
 		}
@@ -300,14 +300,14 @@ func (w *Writer) styleFor(srcScale int) (style numberStyle, ok bool) {
 
 func (w *Writer) writeNumbers(out *output, src *batch.Column, rows []int32) {
 	rest, isText := rows, w.t.Storage == dml.Text
-	if style, ok := w.styleFor(src.Scale); ok && !src.Wide {
+	if style, ok := w.styleFor(src.Scale); ok && !src.Wide && w.t.Picture == "" {
 		if _, declared := scaleOf(w.t); isText {
 			rest = writeNumbers(style, !declared, out.cells, src.Ints, rows, w.rest, reserve(out.arena, len(rows)*numberSlot))
 		} else {
 			rest = w.stored.write(style, out.cells, src.Ints, rows, w.rest, reserve(out.arena, len(rows)*storedSlot))
 		}
 	}
-	if w.plain {
+	if w.plain && w.t.Picture == "" {
 		rest = w.writeAnyLength(out, src, rest)
 	}
 	for _, row := range rest {

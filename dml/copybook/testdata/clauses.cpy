@@ -32,11 +32,11 @@
            05  O  PIC 9(8).9(2).
       *= unsigned decimal(11.2, zerofill)
            05  P  PIC 9(3).99-.
-      *= decimal(7.2, zerofill, sign_reserved, sign_trailing)
+      *= decimal(7.2, zerofill, sign_reserved, sign_trailing, picture="999.99-")
            05  Q  PIC $$,$$9.99CR.
-      *= decimal(11.2, sign_reserved, sign_trailing, edited, thousands=",")
+      *= decimal(11.2, sign_reserved, sign_trailing, edited, thousands=",", picture="LL,LL9.99CR")
            05  R  PIC -Z.ZZ9,99.
-      *= decimal(9.2, sign_reserved, edited, decimal_point=",", thousands=".")
+      *= decimal(9.2, sign_reserved, edited, decimal_point=",", thousands=".", picture="-Z.ZZ9,99")
            05  S  PIC 99/99/9999.
       *= string(10)
            05  T  PIC X OCCURS 3 TIMES ASCENDING KEY IS T
