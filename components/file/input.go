@@ -71,6 +71,7 @@ type input struct {
 	transcode *charset.Set
 	// hasNames is `header: true`, and namesAreData is `header: false`.
 	hasNames, namesAreData bool
+	dialectGiven           bool
 	header, trailer        frontOrBack
 	// countField is the trailer's field that counts the records, or -1.
 	countField int
@@ -92,7 +93,7 @@ type frontOrBack struct {
 
 func bindInput(b *components.Binding) components.Component {
 	in := &input{urls: b.Texts("url"), compression: compression(b.Choice("compression")), countField: -1,
-		hasNames: b.Bool("header", false), namesAreData: !b.Bool("header", true)}
+		hasNames: b.Bool("header", false), namesAreData: !b.Bool("header", true), dialectGiven: b.Has("dialect")}
 	names := matchedNames(b, in.urls)
 	checkEndings(b, names)
 	if len(in.urls) == 0 {

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/raw"
@@ -151,7 +152,11 @@ func (d *Decoder) decodeTable(n int) []int32 {
 			continue
 		}
 		g.slice(cells, d.first, sel, g.of[i], g.of[i])
-		r.convert(field, cells, sel, g.unquote(cells, d.first, sel, g.of[i], d.quoted, &d.arena))
+		quoted := g.unquote(cells, d.first, sel, g.of[i], d.quoted, &d.arena)
+		if g.padded && g.of[i] > 0 {
+			unpad(cells, sel, quoted)
+		}
+		r.convert(field, cells, sel, quoted)
 	}
 	for _, run := range d.out.Runs {
 		g.slice(run.Strs, d.first, sel, run.First, run.Last)
@@ -159,6 +164,15 @@ func (d *Decoder) decodeTable(n int) []int32 {
 	sel = r.survivors(sel, since)
 	r.failures = firstOfEach(r.failures)
 	return sel
+}
+
+// unpad takes the blank that follows the separator off the cells that had no quotes.
+func unpad(cells []string, sel []int32, quoted []bool) {
+	for _, row := range sel {
+		if quoted == nil || !quoted[row] {
+			cells[row] = strings.TrimPrefix(cells[row], " ")
+		}
+	}
 }
 
 func (d *Decoder) decodeRecords(n int) []int32 {

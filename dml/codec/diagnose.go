@@ -21,6 +21,7 @@ func (f *Format) LikelyCause(start string, size int64, hasHeader bool) string {
 		func() string { return f.wrongFraming(start, whole) },
 		func() string { return f.wrongCharset(start) },
 		func() string { return f.wrongSize(start, size) },
+		func() string { return f.wrongQuoting(start) },
 	}
 	if !hasHeader {
 		causes = append(causes, func() string { return f.wrongSeparator(start) })
@@ -152,6 +153,19 @@ func hasNewlineEvery(start string, period int) bool {
 		}
 	}
 	return true
+}
+
+// wrongQuoting looks for a cell in quotes where the format has no quoting.
+func (f *Format) wrongQuoting(start string) string {
+	separator := f.CellSeparator()
+	if f.Quote != 0 || separator == "" {
+		return ""
+	}
+	opens := strings.HasPrefix(start, `"`) || strings.Contains(start, separator+`"`) || strings.Contains(start, "\n\"")
+	if opens && (strings.Contains(start, `"`+separator) || strings.Contains(start, "\"\n") || strings.Contains(start, "\"\r")) {
+		return "the file has fields in quotes: set `dialect: csv`"
+	}
+	return ""
 }
 
 func (f *Format) wrongSeparator(start string) string {

@@ -14,6 +14,8 @@ const mostTitleLines = 1000
 // usualSeparators are tried after the format's own.
 var usualSeparators = []string{",", ";", "\t", "|"}
 
+var errBareReturns = errors.New(`its lines end in a carriage return alone; save it with LF or CRLF line ends, or declare "\r" as the last delimiter`)
+
 // Header is a file's line of column names.
 type Header struct {
 	Columns *Columns
@@ -31,8 +33,12 @@ func (f *Format) ReadHeader(start string) (Header, error) {
 			row := f.firstRow(start[at:], separator)
 			names := f.names(row, separator)
 			columns, absent, err := f.table.match(names, separator)
-			if len(absent) == 0 && f.isSpaced(start[at:], separator, len(names)) {
+			if len(absent) == 0 && f.isSpaced(start[at:], separator, len(names), 2) {
 				columns, _, err = f.table.match(f.names(row, separator+" "), separator+" ")
+			} else if len(absent) == 0 && f.isSpaced(start[at:], separator, len(names), 1) {
+				// Some writers leave the blank out before a quote.
+				columns = new(*columns)
+				columns.padded = true
 			}
 			if len(absent) == 0 {
 				return Header{columns, at + len(row), titles}, err
@@ -49,6 +55,9 @@ func (f *Format) ReadHeader(start string) (Header, error) {
 	if titles == 0 {
 		return Header{Size: len(start)}, nil
 	}
+	if line, _, _ := strings.Cut(start, "\n"); strings.Contains(trimReturns(line), "\r") {
+		return Header{}, errBareReturns
+	}
 	const most = 40
 	var wanted []string
 	for _, n := range missing {
@@ -58,11 +67,11 @@ func (f *Format) ReadHeader(start string) (Header, error) {
 		strings.Join(wanted, ", "), nearest[:min(len(nearest), most)])
 }
 
-// isSpaced reports whether the first two rows of a CSV file have a blank after each of their separators.
-func (f *Format) isSpaced(data, separator string, columns int) bool {
-	for range 2 {
+// isSpaced reports whether the first rows of a CSV file have a blank after each of their separators.
+func (f *Format) isSpaced(data, separator string, columns, rows int) bool {
+	for range rows {
 		row := f.firstRow(data, separator+" ")
-		if data = data[len(row):]; len(f.names(row, separator+" ")) != columns {
+		if data = data[len(row):]; len(f.names(row, separator+" ")) != columns || strings.Contains(row, separator+string(rune(f.Quote))) {
 			return false
 		}
 	}
@@ -141,7 +150,7 @@ func (f *Format) CheckText(start string) error {
 	}
 	ends := f.lines
 	if !strings.Contains(start, ends.newline) && strings.Contains(ends.content(start), ends.carriage) && len(ends.newline) == 1 && wrongKind(start) == "" {
-		return errors.New("its lines end in a carriage return alone; save it with LF or CRLF line ends, or declare \"\\r\" as the last delimiter")
+		return errBareReturns
 	}
 	return nil
 }
@@ -162,6 +171,24 @@ func (f *Format) StartsWithNames(start string) bool {
 		}
 	}
 	return false
+}
+
+// HasStraySeparators reports whether the lines at the start of a file, two or more, all have
+// the table's fields and then one more separator, which the last field would take in.
+func (f *Format) HasStraySeparators(start string) bool {
+	if f.table == nil || !f.table.columns.absorbs || f.table.columns.trailing || f.table.columns.count == 1 {
+		return false
+	}
+	own, lines := f.table.columns, 0
+	for line := range strings.Lines(start[:strings.LastIndexByte(start, '\n')+1]) {
+		if line = f.lines.content(line); line == "" {
+			continue
+		}
+		if lines++; !strings.HasSuffix(line, own.Separator) || strings.Count(line, own.Separator) != own.count {
+			return false
+		}
+	}
+	return lines > 1
 }
 
 func (f *Format) wrongByteOrderMark(start string) string {

@@ -27,6 +27,8 @@ type Columns struct {
 	trailing bool
 	// absorbs is set if the last field takes in any surplus separators.
 	absorbs bool
+	// padded is set if a blank after a separator is not part of the next cell.
+	padded bool
 }
 
 // newTable returns nil for lines of another shape.
@@ -78,7 +80,7 @@ func (t *table) isBlank(content string, c *Columns) bool {
 	if c.count == 1 {
 		return false
 	}
-	if t.csv && !strings.Contains(content, c.Separator) {
+	if !strings.Contains(content, c.Separator) {
 		return strings.Trim(content, " \t") == ""
 	}
 	for t.csv && strings.HasPrefix(content, c.Separator) {
