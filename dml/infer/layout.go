@@ -51,6 +51,9 @@ func Sniff(start string, whole bool, opts Options) (Layout, error) {
 	if end := strings.LastIndexByte(start, '\n'); !whole && end >= 0 {
 		start = start[:end]
 	}
+	if line, _, _ := strings.Cut(start, "\n"); strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+		return Layout{}, errors.New("its lines end in a carriage return alone; save it with LF or CRLF line ends")
+	}
 	candidates := separators
 	if opts.Separator != 0 {
 		candidates = string(opts.Separator)
@@ -119,9 +122,14 @@ func (l *Layout) name(rows []row, width int, given *bool) {
 	if given != nil {
 		isHeader = *given
 	} else if !certain && isHeader {
-		l.Notes = append(l.Notes, fmt.Sprintf("Line %d is taken to hold names, though all the columns are text. If it is data, give -header=false.", first.line))
+		l.Notes = append(l.Notes, fmt.Sprintf("Line %d is taken to hold names, but that is not certain. If it is data, give -header=false.", first.line))
 	} else if !certain {
-		l.Notes = append(l.Notes, fmt.Sprintf("Line %d is taken to be data, though all the columns are text. If it holds names, give -header.", first.line))
+		l.Notes = append(l.Notes, fmt.Sprintf("Line %d is taken to be data, but that is not certain. If it holds names, give -header.", first.line))
+	}
+	isData := func(r row) bool { return filled(r.cells) > 1 || isTyped(r.cells[0]) || width < 3 }
+	if !isHeader && at > 0 && !slices.ContainsFunc(rows[:at], isData) {
+		l.Skip = first.line - 1
+		l.Notes = append(l.Notes, fmt.Sprintf("The lines above line %d are taken to be titles.", first.line))
 	}
 	l.ByName = isHeader && len(first.cells) == width
 	seen := map[string]bool{}
@@ -148,7 +156,8 @@ func (l *Layout) name(rows []row, width int, given *bool) {
 // judgeHeader says whether a row holds the names of the columns below it.
 func judgeHeader(cells []string, below []row) (isHeader, certain bool) {
 	const enough = 50
-	anyValue, recurs := false, false
+	// A name is text above numbers or dates. A year may be a name or a value.
+	names, years, values, recurs := 0, 0, 0, false
 	for i, cell := range cells {
 		typed, others := 0, 0
 		for _, r := range below[:min(len(below), enough)] {
@@ -162,13 +171,18 @@ func judgeHeader(cells []string, below []row) (isHeader, certain bool) {
 			}
 		}
 		switch {
+		case len(cell) == len("2000") && cell >= "1900" && cell < "2100" && isTyped(cell):
+			years++
 		case isTyped(cell):
-			anyValue = true
-		case !isMarker(strings.TrimSpace(cell)) && !strings.ContainsAny(cell[:1], "0123456789") && typed > 0 && typed >= 9*others:
-			return true, true
+			values++
+		case !isMarker(strings.TrimSpace(cell)) && typed > 0 && typed >= 9*others:
+			names++
 		}
 	}
-	return !anyValue && !recurs, anyValue
+	if names+values > 0 {
+		return names > values, names == 0 || values == 0
+	}
+	return years == 0 && !recurs, false
 }
 
 // fieldName returns a field name that `header: true` matches to a column's, or "" if there is none.

@@ -13,7 +13,8 @@ import (
 type Survey struct {
 	Layout
 	Records int64
-	// Doubtful counts the values that look misread: those still in quotes, and last ones that hold the separator.
+	// Doubtful counts the values that look misread: those still in quotes, last ones
+	// that hold the separator, and rows of nothing but separators.
 	Doubtful int64
 
 	columns  []*column
@@ -58,6 +59,11 @@ func NewSurvey(l Layout) *Survey {
 // Add takes records that were read with the layout's TextFormat.
 func (s *Survey) Add(b *batch.Batch) {
 	s.Records += int64(len(b.Sel))
+	for _, row := range b.Sel {
+		if len(b.Fields) > 1 && !slices.ContainsFunc(b.Fields, func(c *batch.Column) bool { return c.Strs[row] != "" }) {
+			s.Doubtful++
+		}
+	}
 	for i, c := range s.columns {
 		cells := b.Fields[i].Strs
 		s.rows = s.rows[:0]
@@ -112,7 +118,10 @@ var lettered = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 func (c *column) measure(value string) {
 	c.oddYear = c.oddYear || !strings.HasPrefix(value, "19") && !strings.HasPrefix(value, "20") && !strings.HasPrefix(value, "9999")
 	if at := strings.LastIndexAny(value, ".,"); at >= 0 {
-		mark := Convention(value[at : at+1])
+		mark := Point
+		if value[at] == ',' {
+			mark = Comma
+		}
 		c.punctuated, c.places[mark] = true, max(c.places[mark], len(strings.TrimRight(value[at+1:], "+-")))
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/urfave/cli/v2"
@@ -243,7 +242,6 @@ func (d *dumper) report(fault error) error {
 	if d.c.Bool("keep-going") {
 		return nil
 	}
-	io.WriteString(d.c.App.ErrWriter, "  -keep-going shows the records after it\n")
 	return errEnough
 }
 
