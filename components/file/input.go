@@ -52,6 +52,7 @@ Lin,2
 		{Name: "trailer_count", Help: "A field of the last trailer record, which must equal the number of records between header and trailer."},
 		{Name: "file_name_field", Help: "The name of a field to add, which holds the file's name."},
 		{Name: "record_number_field", Help: "The name of a field to add, which counts each file's records from 1."},
+		{Name: "partition_per_file", Help: "If true, the files are an ad hoc multifile: each is a partition, in the order in which they are read."},
 		{Name: "max_record_size", Help: "The size of the largest record: 16MB unless set, from 1MB to 1GB."},
 	}),
 	Outputs: []components.Port{
@@ -73,6 +74,8 @@ type input struct {
 	hasNames, namesAreData bool
 	dialectGiven           bool
 	header, trailer        frontOrBack
+	// ownPartitions is the number of files planned for, if each is a partition, or else 0.
+	ownPartitions int
 	// countField is the trailer's field that counts the records, or -1.
 	countField int
 
@@ -239,7 +242,7 @@ func (in *input) added() int { return len(in.record.Fields) - len(in.format.Type
 // survey notes the files, and estimates their size and depth. They need not exist before the run.
 func (in *input) survey(b *components.Binding) components.Flow {
 	const typicalCompression = 4
-	flow := components.Flow{Depth: 1}
+	flow, files := components.Flow{Depth: 1}, 0
 	for _, url := range in.urls {
 		path, err := mfs.Path(b.FS, url)
 		if !b.Check("url", err) {
@@ -247,8 +250,11 @@ func (in *input) survey(b *components.Binding) components.Flow {
 		}
 		b.Reads = append(b.Reads, path)
 		found, _ := mfs.Find(b.FS, url)
+		if len(found) == 0 {
+			files++ // an earlier phase may write it
+		}
 		for _, loc := range found {
-			flow.Depth = max(flow.Depth, len(loc.Partitions))
+			flow.Depth, files = max(flow.Depth, len(loc.Partitions)), files+len(loc.Partitions)
 			for _, partition := range loc.Partitions {
 				if info, err := b.FS.Stat(partition); err == nil && in.compression.of(partition) == uncompressed {
 					flow.Bytes += info.Size()
@@ -256,6 +262,11 @@ func (in *input) survey(b *components.Binding) components.Flow {
 					flow.Bytes += typicalCompression * info.Size()
 				}
 			}
+		}
+	}
+	if b.Bool("partition_per_file", false) {
+		if flow.Depth, in.ownPartitions = files, files; files > components.MostPartitions {
+			b.Faultf("partition_per_file", "there are %d files, and a layout has at most %d partitions", files, components.MostPartitions)
 		}
 	}
 	return flow

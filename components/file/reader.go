@@ -68,6 +68,11 @@ func (r *reader) Drain() (components.Source, error) {
 	}
 	for _, loc := range locations {
 		for partition, path := range loc.Partitions {
+			if r.ownPartitions > 0 {
+				if partition = len(r.sources); partition == r.ownPartitions {
+					return nil, fmt.Errorf("partition_per_file found %d files when the job started, and there are now more\n  list them by name", r.ownPartitions)
+				}
+			}
 			file := &source{name: path, partition: partition, compression: r.compression.of(loc.Path), earlier: r.sources}
 			if !loc.Multi {
 				file.name = strings.TrimPrefix(loc.URL, "file:")

@@ -82,7 +82,7 @@ func plainEnding(name string) string {
 
 // ReadMultipleFiles returns the descriptor of read_multiple_files, which reads with the given reader.
 func ReadMultipleFiles(reader *components.Descriptor) *components.Descriptor {
-	settings := slices.DeleteFunc(slices.Clone(reader.Settings), func(s components.Setting) bool { return s.Name == "url" })
+	settings := slices.DeleteFunc(slices.Clone(reader.Settings), func(s components.Setting) bool { return s.Name == "url" || s.Name == "partition_per_file" })
 	return &components.Descriptor{
 		Kind:    "read_multiple_files",
 		Aliases: []string{"readfiles"},
