@@ -160,6 +160,31 @@ func TestRandomFormatsReadAndWriteBack(t *testing.T) {
 	}
 }
 
+// A splitter that has seen nothing must walk each record, so it checks the sizes that another has remembered.
+func TestRememberedSizesAgreeWithWalks(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, format := range []string{
+		`record decimal(1) kind, n; if (kind == 1) string(3) a; else string(2)[n] b; string(1) tail; end`,
+		`record string(10) key; if (key > "1111111111") string(4) a; string(decimal(1))[decimal(1)] v; end`,
+		`record decimal(1) n; record decimal(1) m; string(m) s = NULL; string(1) t = NULL; end[n] r; end`,
+		`record decimal(1) n; union string(n) s; string(decimal(1)) t; end u; if (n == 2) string("0") rest; end`,
+	} {
+		f, data := newFormat(t, format, plain), make([]byte, 4000)
+		for i := range data {
+			data[i] = "0111123"[random.IntN(7)]
+		}
+		seasoned := f.NewSplitter()
+		for rest := string(data); rest != ""; {
+			fresh := f.NewSplitter()
+			want, _ := fresh.Cut(rest, 1, true)
+			if got, err := seasoned.Cut(rest, 1, true); got.Data != want.Data || err != nil {
+				t.Fatalf("%s: cut %q, and afresh %q: %v", format, got.Data, want.Data, err)
+			}
+			rest = rest[len(want.Data):]
+		}
+	}
+}
+
 func TestCSVAgreesWithTheStandardLibrary(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	f := newFormat(t, `record string(",") a, b; string("\n") c; end`, csv)

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/weir/weir/dml"
@@ -142,10 +143,10 @@ func (r *reader) take(n *node, cells, cursor []string, sel []int32) []int32 {
 		simple := len(n.sought) == 1 && n.multibyte == nil
 		for _, row := range sel {
 			rest, at := cursor[row], 0
-			if simple {
-				at = strings.IndexByte(rest, n.sought[0])
-			} else {
+			if !simple {
 				at = n.find(rest, n.sought)
+			} else if at = indexInWord(rest, n.sought[0]); at >= min(len(rest), 8) {
+				at = strings.IndexByte(rest, n.sought[0])
 			}
 			if at >= 0 {
 				cells[row], cursor[row] = rest[:at], rest[at+len(n.sought):]
@@ -153,6 +154,8 @@ func (r *reader) take(n *node, cells, cursor []string, sel []int32) []int32 {
 				r.fail(row, n, fmt.Sprintf("too few fields: no %q follows %s", n.t.Extent.Delimiter, excerpt(n, rest)))
 			}
 		}
+	case n.t.Extent.Characters > 0:
+		r.takeCharacters(n, cells, cursor, sel)
 	case takesRest(n.t):
 		for _, row := range sel {
 			cells[row], cursor[row] = cursor[row], ""
@@ -168,6 +171,16 @@ func (r *reader) take(n *node, cells, cursor []string, sel []int32) []int32 {
 		}
 	}
 	return r.survivors(sel, since)
+}
+
+// indexInWord looks for a byte in the word that starts a text, which may run past its end. It returns 8 if it cannot tell.
+func indexInWord(text string, c byte) int {
+	const ones = 0x0101010101010101
+	if len(text) < 8 && !raw.CanLoad(text, 8) {
+		return 8
+	}
+	w := raw.Word(text, 0) ^ ones*uint64(c)
+	return bits.TrailingZeros64((w-ones)&^w&(ones<<7)) >> 3
 }
 
 func (r *reader) failShort(row int32, n *node, size int, rest string) {
@@ -212,7 +225,7 @@ func (r *reader) counts(n *node, cursor []string, sel []int32) ([]int64, []int32
 	}
 	since = len(r.failures)
 	for _, row := range sel {
-		count, ok := wholeNumber(values, row)
+		count, ok := values.Int(row)
 		if !ok {
 			r.fail(row, n, notWhole)
 		} else if why := n.checkCount(count); why != "" {
@@ -224,16 +237,6 @@ func (r *reader) counts(n *node, cursor []string, sel []int32) ([]int64, []int32
 }
 
 const notWhole = "its length is not given as a whole number"
-
-func wholeNumber(c *batch.Column, row int32) (int64, bool) {
-	switch {
-	case c.Mark(row) != batch.Present:
-		return 0, false
-	case c.Wide || c.Scale != 0:
-		return c.Decimal(row).Int64()
-	}
-	return c.Ints[row], true
-}
 
 func (r *reader) readRecord(n *node, cursor []string, sel []int32) {
 	f := &r.fields[n.id]

@@ -110,7 +110,7 @@ func (s *Splitter) cutWalking(data string, want int, final bool) (Chunk, error) 
 	records := (*list)[:0]
 	at := 0
 	for at < want {
-		end := w.walk(s.format.tree.root, at)
+		end := w.measure(s.format.tree.root, at)
 		if end == at {
 			end = w.fail(s.format.tree.root, "the record takes no bytes")
 		}

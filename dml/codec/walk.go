@@ -21,6 +21,7 @@ type walker struct {
 	formulas []memo
 	prefixes []memo // by node
 	key      []byte
+	shapes   shapes
 
 	// reader converts one row when a memo has no answer.
 	reader *reader
@@ -43,6 +44,25 @@ func newWalker(t *tree) *walker {
 	return w
 }
 
+// measure returns the position after the record that starts at a position, or stop.
+func (w *walker) measure(root *node, at int) int {
+	if size := w.shapes.sizeOf(w.data[at:]); size > 0 {
+		return at + size
+	}
+	w.shapes.begin(at)
+	end := w.walk(root, at)
+	if end > at {
+		w.shapes.learn(w.data[at:], end-at)
+	}
+	return end
+}
+
+// see keeps the bytes of a named field.
+func (w *walker) see(n *node, from, to int) {
+	w.seen[n.id] = stored{bytes: w.data[from:to]}
+	w.shapes.note(from, to)
+}
+
 // walk returns the position after a node that starts at a position, or stop.
 func (w *walker) walk(n *node, at int) int {
 	end := stop
@@ -54,8 +74,14 @@ func (w *walker) walk(n *node, at int) int {
 	case n.elem != nil:
 		end = w.vector(n, at)
 	case n.sought != "":
+		w.shapes.lost = true
 		if found := n.find(w.data[at:], n.sought); found >= 0 {
 			end = at + found + len(n.sought)
+		}
+	case n.t.Extent.Characters > 0:
+		w.shapes.lost = true
+		if size := characterBytes(w.data[at:], n.t.Extent.Characters); size >= 0 {
+			end = at + size
 		}
 	default:
 		if size, from := w.count(n, at); from != stop {
@@ -63,7 +89,7 @@ func (w *walker) walk(n *node, at int) int {
 		}
 	}
 	if n.named && end != stop {
-		w.seen[n.id] = stored{bytes: w.data[at:end]}
+		w.see(n, at, end)
 	}
 	return end
 }
@@ -77,6 +103,7 @@ func (w *walker) skip(at, size int) int {
 
 func (w *walker) record(n *node, start int) int {
 	end := w.skip(start, n.flagBytes)
+	w.shapes.note(start, end)
 	if n.t.Union {
 		for _, member := range n.fields {
 			after := w.walk(member, start)
@@ -104,7 +131,7 @@ func (w *walker) steps(steps []*step, flags, at int) int {
 			}
 			for _, field := range s.watched {
 				if from := at + field.offset; field.named && field.lastID == field.id {
-					w.seen[field.id] = stored{bytes: w.data[from : from+field.size]}
+					w.see(field.node, from, from+field.size)
 				} else {
 					w.walk(field.node, from)
 				}
@@ -147,7 +174,9 @@ func (w *walker) setAbsent(n *node) {
 
 func (w *walker) vector(n *node, at int) int {
 	count := MostElements
-	if n.sought == "" {
+	if n.sought != "" {
+		w.shapes.lost = true
+	} else {
 		if count, at = w.count(n, at); at == stop {
 			return stop
 		}
@@ -194,6 +223,7 @@ func (w *walker) count(n *node, at int) (count, after int) {
 		if at = w.walk(n.prefix, at); at == stop {
 			return 0, stop
 		}
+		w.shapes.note(from, at)
 		result, ok = w.prefix(n.prefix, w.data[from:at])
 	}
 	if !ok {
@@ -274,7 +304,7 @@ func (w *walker) remember(m *memo, key string, values *batch.Column) (int64, boo
 		w.fault = &failure
 		return 0, false
 	}
-	result, ok := wholeNumber(values, 0)
+	result, ok := values.Int(0)
 	if !ok {
 		result = nullResult
 	}
