@@ -71,7 +71,7 @@ func formatHint(format components.Value) error {
 	if format.Form == components.Code || isFormatFile(format.Text) {
 		return nil
 	}
-	return fmt.Errorf("  The first argument is the format. If %s is data, `weir infer` can propose one.", format.Text)
+	return fmt.Errorf("  The first argument is the format. If %s is data, `weir infer` can propose one", format.Text)
 }
 
 // dumper prints records. It is a component, and its own operator.
