@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,8 +40,12 @@ type mapped struct {
 	moved   *atomic.Int64
 }
 
-// releaseStep is how many bytes are dropped from the resident set at a time.
-const releaseStep = 4 << 20
+const (
+	// releaseStep is how many bytes are dropped from the resident set at a time, and how far ahead they are brought in.
+	releaseStep = 4 << 20
+	// faultStep is half of what Linux maps around a page fault.
+	faultStep = 32 << 10
+)
 
 func openMapped(fsys vfs.FS, path string, moved *atomic.Int64) (*mapped, error) {
 	f, err := fsys.Open(path)
@@ -67,6 +72,10 @@ func (m *mapped) take(n int) (string, func()) {
 		// Other workers are still close behind. The range reaches further back for pages that a slow one brought in again.
 		if from/releaseStep != to/releaseStep {
 			m.mapping.Release(max(0, from-8*releaseStep), max(0, to-releaseStep))
+		}
+		// Otherwise the cutter, which one worker runs at a time, would be first to reach each page and take its fault.
+		for at := from + releaseStep; at < min(to+releaseStep, len(m.data)); at += faultStep {
+			runtime.KeepAlive(m.data[at])
 		}
 		m.moved.Add(int64(n))
 		m.close()
@@ -127,8 +136,8 @@ var windows = sync.Pool{New: func() any { return new([]byte) }}
 var inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 // openStream reads some files as one, and adds their bytes as stored to moved.
-func openStream(fsys vfs.FS, paths []string, packing compression, moved *atomic.Int64) (*stream, error) {
-	files := &chain{fsys: fsys, paths: paths, moved: moved}
+func openStream(fsys vfs.FS, from stored, packing compression, moved *atomic.Int64) (*stream, error) {
+	files := &chain{fsys: fsys, paths: from.paths, moved: moved}
 	s := &stream{source: files, finish: files.close}
 	var err error
 	switch packing {
@@ -139,8 +148,13 @@ func openStream(fsys vfs.FS, paths []string, packing compression, moved *atomic.
 			s.ended, err = true, nil
 		}
 	case zstandard:
+		// A large file's blocks are decoded in stages, ahead of the cutter. Not a pipe's: Close would wait for its writer.
+		stages := 1
+		if from.size > smallCompressed {
+			stages = min(4, runtime.GOMAXPROCS(0))
+		}
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(files, zstd.WithDecoderConcurrency(1)); err == nil {
+		if decoder, err = zstd.NewReader(files, zstd.WithDecoderConcurrency(stages)); err == nil {
 			s.source, s.finish = decoder, func() { decoder.Close(); files.close() }
 		}
 	}

@@ -178,7 +178,7 @@ func (r *reader) openContent(file *source) (content, error) {
 	if len(file.paths) == 1 && file.compression == uncompressed && r.transcode == nil && file.size > smallPlain {
 		return openMapped(r.env.FS, file.paths[0], moved)
 	}
-	s, err := openStream(r.env.FS, file.paths, file.compression, moved)
+	s, err := openStream(r.env.FS, file.stored, file.compression, moved)
 	if err == nil && r.transcode != nil {
 		s = transcoded(s, r.transcode)
 	}

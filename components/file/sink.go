@@ -76,7 +76,7 @@ func (out *output) prologue(env *components.Env, path string) (text string, empt
 	if err != nil || old.size <= 0 {
 		return out.names, true, err
 	}
-	s, err := openStream(env.FS, old.paths, out.compression, new(atomic.Int64))
+	s, err := openStream(env.FS, old, out.compression, new(atomic.Int64))
 	if err != nil {
 		return "", false, err
 	}
