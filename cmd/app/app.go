@@ -52,7 +52,7 @@ func newApp(catalog []*components.Descriptor) *cli.App {
 	app := &cli.App{
 		Name: "weir", Usage: "run batch ETL graphs, and handle their data", Version: version(),
 		Commands: slices.Concat(
-			[]*cli.Command{initCommand(), w.runCommand(), w.checkCommand(), w.explainCommand(), linkCommand(), w.helpCommand()},
+			[]*cli.Command{initCommand(), w.runCommand(), w.checkCommand(), w.explainCommand(), w.drawCommand(), linkCommand(), w.helpCommand()},
 			jobcmd.Commands(), mfscmd.Commands(),
 			datacmd.Commands(catalog, applyDebugSettings),
 		),
