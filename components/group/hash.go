@@ -313,14 +313,13 @@ func (o *hashOperator) drainSorted() (components.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	groupSize := func(key string) int { return len(key) - entry.OrdinalSize }
-	return o.sorter.Sorted(groupSize, func(w *components.Worker, entries []string, last bool) error {
+	return o.sorter.Sorted(withoutOrdinal, func(w *components.Worker, entries []string, last bool) error {
 		k := o.workers.Get(w)
 		p := &k.spilling
 		err := extsort.Batches(o.env, entries, func(entries []string, sel []int32, _ bool) error {
 			p.keys, k.rows = batch.Sized(p.keys, len(entries)), entry.Payloads(k.rows, entries)
 			for i, e := range entries {
-				p.keys[i] = entry.Key(e)[:groupSize(entry.Key(e))]
+				p.keys[i] = entry.Key(e)[:withoutOrdinal(entry.Key(e))]
 			}
 			k.combine(p, k.unpacker.Unpack(k.rows, sel))
 			return nil

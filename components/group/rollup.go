@@ -123,10 +123,16 @@ func bindSummary(b *components.Binding, function string) components.Component {
 	late := components.SerialCount(s.finish, s.outputSelect)
 	s.InTurn, s.ByRow = early+late > 0, early > 0 || late > 1
 	s.finish.NoSpelling = !s.isScan
-	if combinable && !s.isScan && !s.InTurn && s.Order == nil && s.Change == nil && (!s.Adjacent() || len(s.Key.Parts) == 0) {
+	hashable := !s.InTurn && s.Order == nil && s.Change == nil
+	switch staged, isStaged := c.(*staged); {
+	case hashable && combinable && !s.isScan && (!s.Adjacent() || len(s.Key.Parts) == 0):
 		c = &hashRollup{template: c.(*template)}
 		s.In.Order, s.In.Whole = nil, nil
-	} else {
+	case hashable && isStaged && !s.Adjacent() && !b.KeepsRejects() && !code.Has("output_for_error"):
+		// Rejects that the job outlives would come in an order that depends on what fits in memory.
+		c = &hashStaged{staged: staged}
+		s.In.Order, s.In.Whole = nil, nil
+	default:
 		s.Arrange(b)
 	}
 	out := s.output()

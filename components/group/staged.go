@@ -48,12 +48,16 @@ func (c *staged) Plan(outputs components.Demands) components.Plan {
 
 func (c *staged) Start(env *components.Env) (components.Operator, error) {
 	session := env.NewSession()
-	return groups.Start(c.Spec, env, session, func() groups.Handler[stagedState] {
-		return &stagedWorker{
-			finisher: c.newFinisher(env, session), plan: c, initialize: session.NewRunner(c.initialize), step: session.NewRunner(c.step),
-			before: batch.New(c.temp, c.tempNeed()), after: batch.New(c.temp, c.tempNeed()),
-		}
-	}, func() *stagedState { return &stagedState{} }), nil
+	return groups.Start(c.Spec, env, session,
+		func() groups.Handler[stagedState] { return c.newWorker(env, session) },
+		func() *stagedState { return &stagedState{} }), nil
+}
+
+func (c *staged) newWorker(env *components.Env, session *components.Session) *stagedWorker {
+	return &stagedWorker{
+		finisher: c.newFinisher(env, session), plan: c, initialize: session.NewRunner(c.initialize), step: session.NewRunner(c.step),
+		before: batch.New(c.temp, c.tempNeed()), after: batch.New(c.temp, c.tempNeed()),
+	}
 }
 
 type stagedState struct {
@@ -80,11 +84,18 @@ func (k *stagedWorker) Prepare(_ *components.Worker, b *batch.Batch, _ *componen
 	return b.Sel, nil
 }
 
-func (k *stagedWorker) Take(w *components.Worker, s *stagedState, b *batch.Batch, runs groups.Runs, failures *components.Failures) error {
-	carried, count := int32(b.N), runs.Count()
+// begin lets go of the last batch's temporaries, and makes room for so many rows of new ones.
+func (k *stagedWorker) begin(b *batch.Batch, rows int) {
 	k.before.N, k.before.Partition = b.N, b.Partition
 	k.before.Clear(b.N)
-	k.after.Clear(b.N + 1)
+	k.after.Clear(rows)
+	k.initialize.Hold(false)
+	k.step.Hold(false)
+}
+
+func (k *stagedWorker) Take(w *components.Worker, s *stagedState, b *batch.Batch, runs groups.Runs, failures *components.Failures) error {
+	carried, count := int32(b.N), runs.Count()
+	k.begin(b, b.N+1)
 	k.latest, k.groupOf = batch.Sized(k.latest, count), batch.Sized(k.groupOf, b.N)
 	for g := range k.latest {
 		k.latest[g] = -1
@@ -93,8 +104,6 @@ func (k *stagedWorker) Take(w *components.Worker, s *stagedState, b *batch.Batch
 		k.latest[0] = carried
 		k.after.Set(carried, s.temp.Batch.Column, 0)
 	}
-	k.initialize.Hold(false)
-	k.step.Hold(false)
 	known := len(*failures)
 	for rows, groups := range k.waves.each(b.Sel, runs) {
 		if err := k.wave(w, b, rows, groups, failures); err != nil {

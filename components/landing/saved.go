@@ -19,10 +19,15 @@ type Saved struct {
 	Flow components.Flow
 }
 
-func (s Saved) layout() *packed.Layout { return rowblock.Layout(s.Flow.Type, s.Flow.Depth) }
+func (s Saved) layout() *packed.Layout {
+	if Offered(s.Flow) == nil {
+		return rowblock.Layout(s.Flow.Type, s.Flow.Depth)
+	}
+	return packed.NewLayout(s.Flow.Type, batch.Need{Runs: []batch.Span{{Last: len(s.Flow.Type.Fields) - 1}}, Partition: s.Flow.Depth > 1})
+}
 
 func (s Saved) header() string {
-	return fmt.Sprintf("packed rows %d\npartitions %d\n%s", packed.Version, s.Flow.Depth, dml.Print(s.Flow.Type))
+	return fmt.Sprintf("packed rows %d\npartitions %d\nverbatim %t\n%s", packed.Version, s.Flow.Depth, Offered(s.Flow) != nil, dml.Print(s.Flow.Type))
 }
 
 func (s Saved) path(env *components.Env) (string, error) {
@@ -65,9 +70,13 @@ func (l Load) Start(env *components.Env) (components.Operator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the flow %s, which an earlier phase saved: %w", l.Name, err)
 	}
+	layout, need := l.layout(), env.Out("out").Demand.Need
 	o := &loader{env: env, file: file, workers: components.NewPerWorker(env, func() *rowblock.Replayer {
-		return rowblock.NewReplayer(l.layout(), env.BatchSize)
+		return rowblock.NewReplayer(layout, env.BatchSize)
 	})}
+	if format := verbatimFormat(l.Flow); format != nil && !layout.Need.Covers(need) {
+		o.decoders = components.NewPerWorker(env, func() *decoder { return &decoder{Decoder: format.NewDecoder(need), format: format} })
+	}
 	if string(file.Header()) != l.header() {
 		_ = o.Close() // the mismatch is the error to report
 		return nil, fmt.Errorf("the flow %s was saved in another format", l.Name)
@@ -80,13 +89,22 @@ type loader struct {
 	env     *components.Env
 	file    *block.Reader
 	workers *components.PerWorker[rowblock.Replayer]
+	// decoders is nil if the saved rows serve as they are.
+	decoders *components.PerWorker[decoder]
 }
 
 func (o *loader) Push(*components.Worker, string, *batch.Batch) error { return nil }
 
 func (o *loader) Drain() (components.Source, error) {
 	return components.Numbers(o.file.Blocks(), func(w *components.Worker, i int) error {
-		return o.workers.Get(w).Block([]*block.Reader{o.file}, i, func(b *batch.Batch) error { return o.env.Out("out").Push(w, b) })
+		return o.workers.Get(w).Block([]*block.Reader{o.file}, i, func(b *batch.Batch) (err error) {
+			if o.decoders != nil {
+				if b, err = o.decoders.Get(w).decode(b); err != nil {
+					return err
+				}
+			}
+			return o.env.Out("out").Push(w, b)
+		})
 	}), nil
 }
 

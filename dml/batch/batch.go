@@ -96,3 +96,15 @@ func Without(dst, sel []int32, failures []Failure) []int32 {
 	}
 	return dst
 }
+
+// Except appends to dst the rows of sel that are not among some of them. Both lists ascend.
+func Except(dst, sel, some []int32) []int32 {
+	for _, row := range sel {
+		if len(some) > 0 && some[0] == row {
+			some = some[1:]
+		} else {
+			dst = append(dst, row)
+		}
+	}
+	return dst
+}

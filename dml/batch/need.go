@@ -49,6 +49,16 @@ func (n Need) With(field int, use Use) Need {
 	return n
 }
 
+// Covers reports whether n includes all that another need asks for.
+func (n Need) Covers(other Need) bool {
+	for field, use := range other.Fields {
+		if use > n.Use(field) {
+			return false
+		}
+	}
+	return (n.Partition || !other.Partition) && !slices.ContainsFunc(other.Runs, func(s Span) bool { return !slices.Contains(n.Runs, s) })
+}
+
 // Union returns what any of the needs asks for.
 func Union(needs ...Need) Need {
 	var all Need

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/landing"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/diag"
@@ -100,8 +101,10 @@ func isRejectPort(port string) bool {
 func (b *builder) describe(e *Edge) components.Flow {
 	if e.Flow.Type == nil {
 		e.Flow = e.From.output(e.FromPort)
-		if e.From.Phase != e.To.Phase || b.opts.NoPruning {
+		if b.opts.NoPruning {
 			e.Flow.Verbatim, e.Flow.Whole = nil, nil
+		} else if e.From.Phase != e.To.Phase {
+			e.Flow.Verbatim, e.Flow.Whole = landing.Offered(e.Flow), nil
 		}
 	}
 	return e.Flow

@@ -41,24 +41,13 @@ func (m *Matcher) stream(w *components.Worker, t *table, b *batch.Batch, keys, p
 	}
 	if m.Inputs[m.streamed].WantsUnused && len(eligible) < len(b.Sel) {
 		unused := *b
-		k.unused = difference(k.unused[:0], b.Sel, eligible)
+		k.unused = batch.Except(k.unused[:0], b.Sel, eligible)
 		unused.Sel, unused.Last = k.unused, false
 		if err := m.unused(w, m.streamed, &unused, places); err != nil {
 			return err
 		}
 	}
 	return m.combine(w, t, b, b.N, eligible, places)
-}
-
-func difference(dst, all, some []int32) []int32 {
-	for _, row := range all {
-		if len(some) > 0 && some[0] == row {
-			some = some[1:]
-		} else {
-			dst = append(dst, row)
-		}
-	}
-	return dst
 }
 
 // findFirsts finds each held input's first record for the keys in k.ids, and
