@@ -107,7 +107,9 @@ type Job struct {
 	FS      vfs.FS
 	// Outputs stages files, which appear only when the job commits.
 	Outputs mfs.Staging
-	Memory  *Budget
+	// Participants are what else commits with the job.
+	Participants Participants
+	Memory       *Budget
 	// ScratchDir returns a folder for spilled data, which the job removes.
 	ScratchDir func() (string, error)
 	// StateDir returns a folder for flows that cross a break. It lasts until the job ends.

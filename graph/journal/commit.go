@@ -6,16 +6,22 @@ import (
 	"math"
 	"path/filepath"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
 )
 
-// Commit publishes all that is staged, as a checkpoint with a note in JSON.
+// Commit publishes all that is staged, and commits the participants, as a checkpoint with a note in JSON.
 // Last promises that Finish comes next, which saves some syncs. After an error
 // the outputs are as at the checkpoint before, unless the error says otherwise.
-func (j *Journal) Commit(note []byte, last bool) error {
+func (j *Journal) Commit(note []byte, last bool, participants ...components.Participant) error {
 	j.closeHandles()
-	if !last {
+	promises, live, err := promise(participants)
+	if err != nil {
+		return err
+	}
+	// A participant may keep in the state folder what it needs to commit after a crash.
+	if !last || len(promises) > 0 {
 		dir, err := j.StateDir()
 		if err != nil {
 			return err
@@ -26,10 +32,10 @@ func (j *Journal) Commit(note []byte, last bool) error {
 	if err != nil {
 		return err
 	}
-	if err := j.writeSynced(record{Kind: kindCommit, Commit: &commit{Changes: changes, Note: note}}); err != nil {
+	if err := j.writeSynced(record{Kind: kindCommit, Commit: &commit{Changes: changes, Promises: promises, Note: note}}); err != nil {
 		return j.doubtful(err)
 	}
-	if err := j.publishOrRevert(last); err != nil || last {
+	if err := j.settle(live, last); err != nil || last {
 		return err
 	}
 	return j.sweep()

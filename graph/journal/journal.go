@@ -13,6 +13,9 @@
 // came after. The old files stay until the job ends, so that any commit can be
 // reverted, which follows the same pattern: record, repeatable steps, record.
 //
+// Participants, such as databases, prepare before step 1 and commit between
+// steps 2 and 3. If one of them decides, its commit is the commit point.
+//
 // A job of one phase that replaces files in the current folder syncs each file,
 // and four times besides.
 package journal
@@ -29,6 +32,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -43,6 +47,8 @@ type Journal struct {
 	text []byte
 	// broken is set once it is unknown what the file holds. Only Open can tell.
 	broken error
+	// graph is handed to the recovery of promises.
+	graph func() []*components.Settings
 	state
 
 	mu        sync.Mutex
@@ -77,6 +83,11 @@ func Open(fsys vfs.FS, path, workDir string) (*Journal, error) {
 	return open(fsys, path, workDir, forJob)
 }
 
+// OpenFor is Open for a run, whose graph may hold the secrets that a commit in doubt needs.
+func OpenFor(graph func() []*components.Settings, fsys vfs.FS, path, workDir string) (*Journal, error) {
+	return openFor(graph, fsys, path, workDir, forJob)
+}
+
 // Reopen is Open for a recovery file that must exist.
 func Reopen(fsys vfs.FS, path, workDir string) (*Journal, error) {
 	return open(fsys, path, workDir, forRollback)
@@ -94,11 +105,16 @@ const (
 )
 
 func open(fsys vfs.FS, path, workDir string, why purpose) (*Journal, error) {
+	return openFor(func() []*components.Settings { return nil }, fsys, path, workDir, why)
+}
+
+func openFor(graph func() []*components.Settings, fsys vfs.FS, path, workDir string, why purpose) (*Journal, error) {
 	path, err := fsys.RealPath(path)
 	if err != nil {
 		return nil, err
 	}
 	j := newJournal(fsys, path)
+	j.graph = graph
 	stateDir := stateDirOf(path, workDir)
 	perm := os.FileMode(0)
 	if why == forJob || why == forCommand {
@@ -228,7 +244,7 @@ func (j *Journal) recover(why purpose) error {
 			return err
 		}
 	case last != nil && !last.published:
-		if err := j.publishOrRevert(false); err != nil {
+		if err := j.settle(nil, false); err != nil {
 			return err
 		}
 	}

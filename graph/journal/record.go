@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -59,6 +60,8 @@ type Owner struct {
 
 type commit struct {
 	Changes []change `json:"changes"`
+	// Promises are those of the participants. If the first decides, the commit stands only if that one has committed.
+	Promises []*components.Promise `json:"promises,omitempty"`
 	// Note is the caller's own JSON.
 	Note json.RawMessage `json:"note,omitempty"`
 

@@ -49,8 +49,8 @@ type Options struct {
 	RecoveryFile, WorkDir string
 	// Messages takes the output of scripts, and notices such as that of a resume. It is standard error by default.
 	Messages io.Writer
-	// Started is called before the first phase, with the counts that the run keeps.
-	Started func(*exec.Tracker)
+	// Started is called before the first phase, with a function that any goroutine may call for the report so far.
+	Started func(current func() *Report)
 }
 
 func (o Options) withDefaults() Options {
@@ -131,7 +131,7 @@ type job struct {
 
 func (j *job) run(ctx context.Context) (*Report, error) {
 	var err error
-	if j.journal, err = journal.Open(j.FS, j.RecoveryFile, j.WorkDir); err != nil {
+	if j.journal, err = journal.OpenFor(j.graphSettings, j.FS, j.RecoveryFile, j.WorkDir); err != nil {
 		return nil, &Refusal{err}
 	}
 	defer j.journal.Close() // after a panic too
@@ -143,7 +143,7 @@ func (j *job) run(ctx context.Context) (*Report, error) {
 	if report.ResumedAt > 0 {
 		j.notef("resuming %s after the checkpoint of phase %d", report.Job, report.ResumedAt-1)
 	}
-	err = j.runPhases(ctx)
+	err = j.runPhases(ctx, report)
 	if err != nil {
 		err = j.rollBack(ctx, err)
 	} else if err = j.script(ctx, "end_script", j.plan.Graph.End, "mpjret=0"); err != nil {
@@ -212,7 +212,7 @@ func (j *job) scratchDir() (string, error) {
 	return j.journal.ScratchDir(disk)
 }
 
-func (j *job) runPhases(ctx context.Context) error {
+func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	first := len(j.resumed.Phases)
 	if start := j.plan.Graph.Start; first == 0 && start != nil && j.rehearsal == nil {
 		if err := j.script(ctx, "start_script", start); err != nil {
@@ -225,7 +225,7 @@ func (j *job) runPhases(ctx context.Context) error {
 		}
 	}
 	if j.Started != nil {
-		j.Started(j.tracker)
+		j.Started(j.follower(*report))
 	}
 	var outputs mfs.Staging = j.journal
 	if j.rehearsal != nil {
@@ -236,6 +236,11 @@ func (j *job) runPhases(ctx context.Context) error {
 		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
 		Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}
+	defer func() {
+		if closeErr := closeAll(shared.Participants.Take()); closeErr != nil {
+			err = errors.Join(err, closeErr)
+		}
+	}()
 	for number := first; number < len(j.plan.Phases); number++ {
 		if err := j.runPhase(shared, number); err != nil {
 			return err
@@ -264,7 +269,7 @@ func (j *job) runPhase(shared *components.Job, number int) error {
 	}
 	// An end script may take the outputs away, so the commit before one is made fully durable.
 	last := number == len(j.plan.Phases)-1 && j.plan.Graph.End == nil
-	if err := j.journal.Commit(j.checkpointNote(), last); err != nil {
+	if err := j.commit(shared, last); err != nil {
 		return err
 	}
 	j.history.logf("phase %d committed", number)

@@ -105,7 +105,12 @@ func rollBack(c *cli.Context, path string) error {
 		outcome, err = "at its last checkpoint: run it again to resume, or undo it with -d", j.Close()
 	} else {
 		var spared []error
-		spared, err = j.Undo(c.Bool("i"))
+		left := j.Irreversible()
+		if spared, err = j.Undo(c.Bool("i")); err == nil {
+			for _, name := range left {
+				spared = append(spared, fmt.Errorf("left %s as the job committed it: a new run will change it again", name))
+			}
+		}
 		for _, why := range spared {
 			outcome = "undone in part"
 			fmt.Fprintln(c.App.ErrWriter, "warning:", why)
