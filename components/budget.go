@@ -27,6 +27,9 @@ func (b *Budget) Reserve(n int64) bool {
 	return false
 }
 
+// Used returns the bytes that are taken.
+func (b *Budget) Used() int64 { return b.used.Load() }
+
 // Claim takes n bytes of working space that a component cannot do without.
 func (b *Budget) Claim(n int64) { b.used.Add(n) }
 

@@ -292,12 +292,23 @@ func compare(a *batch.Column, i int32, b *batch.Column, j int32) int {
 
 // shortest keeps the spelling of a text key that has the fewest trailing blanks. Unlike
 // the first spelling, that is the same in any order. The text is a record's only field.
-type shortest struct{ chosen }
+type shortest struct {
+	chosen
+	// padded is set once a kept spelling has a trailing blank, and so could be shorter.
+	padded bool
+}
 
 func (s *shortest) add(u *update) {
 	s.values.Grow(u.groups)
 	s.take(u, u.firsts, u.firstIDs)
 	kept, texts, ids := s.values.Fields[0].Strs, u.values.Fields[0].Strs, u.ids
+	for _, row := range u.firsts {
+		s.padded = s.padded || !u.values.Fields[0].IsNull(row) && strings.HasSuffix(texts[row], " ")
+	}
+	if !s.padded {
+		return
+	}
+	raw.Prefetch(kept, ids, u.sel)
 	for i, row := range u.sel {
 		if len(texts[row]) < len(kept[ids[row]]) {
 			s.take(u, u.sel[i:i+1], ids[row:row+1])

@@ -36,7 +36,7 @@ func (c cell) newAccumulator() accumulator {
 	case measureMax:
 		return &extreme{chosen{values: batch.NewColumn(c.typ)}, -1}
 	case measureShortest:
-		return &shortest{chosen{values: batch.NewColumn(c.typ)}}
+		return &shortest{chosen: chosen{values: batch.NewColumn(c.typ)}}
 	case measureFirst, measureLast, measurePrevious:
 		return &picker{chosen{values: batch.NewColumn(c.typ)}, c.measure != measureFirst, c.alike, batch.NewColumn(dml.Int64)}
 	case measureLowestEntry, measureHighestEntry:
@@ -150,6 +150,15 @@ func (s *states) updateFor(cell int, st step, in input) *update {
 func (s *states) tidy() {
 	const least = 1 << 20
 	if s.arena.Size() < max(least, s.tidyAt) {
+		return
+	}
+	live := 0
+	for _, a := range s.accumulators {
+		if c, ok := a.(combiner); ok && c.held() != nil {
+			live += c.held().TextSize()
+		}
+	}
+	if s.tidyAt = 2 * s.arena.Size(); 2*live > s.arena.Size() {
 		return
 	}
 	// The old arena is left to the collector, so strings that are not copied stay good.

@@ -92,7 +92,7 @@ func (s *switchOn) addCase(b *components.Binding, setting, value string, t *dml.
 	} else {
 		_, taken = s.numbers[d.Reduce()]
 		s.numbers[d.Reduce()] = len(s.ports)
-		if whole, ok := d.Units(0); ok {
+		if whole, ok := d.Int64(); ok {
 			s.wholes[whole] = len(s.ports)
 		}
 	}

@@ -131,5 +131,18 @@ func (c *Column) Own(rows []int32, arena *Arena) {
 	}
 }
 
+// TextSize returns the length of all the strings in a column and its fields, leaving out those in vectors.
+func (c *Column) TextSize() (size int) {
+	for i := 0; (c.IsText() || c.Spelled) && i < len(c.Strs); i++ {
+		size += len(c.Strs[i])
+	}
+	for _, f := range c.Fields {
+		if f != nil {
+			size += f.TextSize()
+		}
+	}
+	return size
+}
+
 // Rows lists the rows of Elems that hold the vector. The list must not be changed.
 func (v Vector) Rows() []int32 { return All(int(v.Start + v.Len))[v.Start:] }

@@ -245,7 +245,7 @@ func wholeNumbers(slots []byte, ends []int32, c *batch.Column, sel []int32, flip
 	for k, row := range sel {
 		sign := uint64(ints[row] >> 63)
 		magnitude := uint64(ints[row]) ^ sign - sign
-		if magnitude >= 1e18 {
+		if magnitude >= 1<<63 {
 			return k
 		}
 		ends[k] += int32(putWhole((*[wholeRoom]byte)(slots[ends[k]:]), magnitude<<1, flip^sign))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,5 +124,15 @@ func TestPartitionsArePinned(t *testing.T) {
 	}
 	if got, want := strings.Join(got, " "), "8154:737 7ee6ba9b:548 4bc3b66c6e01:634 0c495e:939"; got != want {
 		t.Fatalf("got %s\nwant %s", got, want)
+	}
+}
+
+func TestFullWidthIntegersHaveTheKeysOfTheirDecimals(t *testing.T) {
+	narrow := batch.NewColumn(dml.Int64)
+	narrow.Reset(4)
+	copy(narrow.Ints, []int64{math.MinInt64, math.MinInt64 + 1, 1e18, math.MaxInt64})
+	want := encode(narrow, false)
+	if narrow.Widen(); !slices.Equal(encode(narrow, false), want) || !slices.IsSorted(want) {
+		t.Fatalf("got %x, want %x in order", encode(narrow, false), want)
 	}
 }

@@ -24,7 +24,7 @@ const (
 	escape = 0x02 // stands before a byte of text that is 0, 1 or 2, and before each element
 
 	smallNumber = 0x80 // plus the count of bytes that hold the whole part
-	largeNumber = 0xC0 // a whole part of more than 18 digits
+	largeNumber = 0xC0 // a whole part of 2^63 or more
 )
 
 // appendValue encodes any value. It returns false for one that is or holds an invalid value.
@@ -125,13 +125,9 @@ func appendNumber(dst []byte, d decimal.Decimal) []byte {
 	var room [192]byte
 	whole, fraction, _ := bytes.Cut(d.Abs().Append(room[:0]), []byte("."))
 	hasFraction := byte(min(len(fraction), 1))
-	if len(whole) <= decimal.MaxNarrowScale {
-		var n uint64
-		for _, digit := range whole {
-			n = n*10 + uint64(digit-'0')
-		}
+	if n, small := d.Abs().Round(0, decimal.Down).Int64(); small {
 		var slot [wholeRoom]byte
-		dst = append(dst, slot[:putWhole(&slot, n<<1|uint64(hasFraction), 0)]...)
+		dst = append(dst, slot[:putWhole(&slot, uint64(n)<<1|uint64(hasFraction), 0)]...)
 	} else {
 		dst = append(appendDigits(append(dst, largeNumber, byte(len(whole))), whole), hasFraction)
 	}

@@ -105,7 +105,7 @@ func testSort(t *testing.T, shape func(*rand.Rand) string, memory int64, grouped
 		t.Errorf("spilled is %v, and %d runs became %d", spilled, runs, len(s.runs))
 	}
 	err = s.Close()
-	if left, _ := os.ReadDir(dir); err != nil || len(left) > 0 || !job.Memory.Reserve(memory-memory/4) {
+	if left, _ := os.ReadDir(dir); err != nil || len(left) > 0 || job.Memory.Used() != 0 {
 		t.Errorf("closing left memory in use, or the files %v: %v", left, err)
 	}
 }

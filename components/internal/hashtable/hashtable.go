@@ -17,7 +17,6 @@ import (
 // Table gives keys the numbers 0, 1, 2 and so on, as it first meets them. The zero Table is empty.
 type Table struct {
 	slots []slot
-	shift uint // the top bits of a hash choose its slot
 	// keys holds all the keys, one after the other, and ends where each ends.
 	keys []byte
 	ends []int64
@@ -30,6 +29,16 @@ type slot struct {
 }
 
 func (s *slot) hash() uint64 { return uint64(s.low) | uint64(s.high)<<32 }
+
+// home returns the slot that a hash tries first, which its top bits choose.
+func home(hash uint64, slots []slot) int { return int(hash >> 32 * uint64(len(slots)) >> 32) }
+
+func after(at int, slots []slot) int {
+	if at++; at == len(slots) {
+		return 0
+	}
+	return at
+}
 
 // Keys of up to longestExact bytes, as most numbers and codes are, have hashes
 // that no other key has, so they need no comparing. Other hashes have the bit inexact.
@@ -149,9 +158,9 @@ func (t *Table) Find(p *Probe, keys []string, sel []int32, ids []int32) {
 }
 
 func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
-	slots, hashes, shift := t.slots, p.hashes, t.shift&63
+	slots, hashes := t.slots, p.hashes
 	for _, row := range sel {
-		ids[row] = int32(hashes[row] >> shift)
+		ids[row] = int32(home(hashes[row], slots))
 	}
 	raw.Prefetch(slots, ids, sel)
 	// Most keys are in their first slot, and this pass has no branch that waits for memory.
@@ -164,9 +173,9 @@ func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
 		count += int((differs | -differs) & uint64(-int64(s.number)) >> 63)
 	}
 	for _, row := range unsettled[:count] {
-		at := hashes[row] >> shift
+		at := after(home(hashes[row], slots), slots)
 		for slots[at].number != 0 && slots[at].hash() != hashes[row] {
-			at = (at + 1) & uint64(len(slots)-1)
+			at = after(at, slots)
 		}
 		ids[row] = slots[at].number - 1
 	}
@@ -194,7 +203,7 @@ func (t *Table) compare(p *Probe, keys []string, sel []int32, ids []int32) {
 
 // search returns a key's slot, or the empty one where it belongs.
 func (t *Table) search(hash uint64, key string) *slot {
-	for at := hash >> (t.shift & 63); ; at = (at + 1) & uint64(len(t.slots)-1) {
+	for at := home(hash, t.slots); ; at = after(at, t.slots) {
 		if s := &t.slots[at]; s.number == 0 || s.hash() == hash && t.Key(s.number-1) == key {
 			return s
 		}
@@ -207,16 +216,16 @@ func (t *Table) Reserve(n int) {
 	if 8*n <= 5*len(t.slots) && len(t.slots) > 0 {
 		return
 	}
-	width := max(4, bits.Len(uint(8*n/5)))
-	slots, shift := raw.Make[slot](1<<width, 1<<width), uint(64-width)
+	size := max(16, 2*n, 2*len(t.slots))
+	slots := raw.Make[slot](size, size)
 	for _, s := range t.slots {
 		if s.number != 0 {
-			at := s.hash() >> shift
+			at := home(s.hash(), slots)
 			for slots[at].number != 0 {
-				at = (at + 1) & uint64(len(slots)-1)
+				at = after(at, slots)
 			}
 			slots[at] = s
 		}
 	}
-	t.slots, t.shift = slots, shift
+	t.slots = slots
 }

@@ -2,6 +2,7 @@ package match
 
 import (
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/raw"
 )
 
 // The two ways to match a streamed input with one held input record for record.
@@ -10,6 +11,7 @@ import (
 func (m *Matcher) checkUnique(k *worker, t *table, b *batch.Batch, sel []int32) error {
 	held := 1 - m.streamed
 	first, repeats := k.inputs[held].first, t.Repeats[held]
+	raw.Prefetch(t.matched, k.ids, sel)
 	for _, row := range sel {
 		switch record := first[row]; {
 		case record < 0:

@@ -75,7 +75,7 @@ func (t *Table) Build(env *components.Env, inputs, records int, stores ...*spill
 	t.Keys.Reserve(records)
 	t.First, t.last, t.Repeats = batch.Sized(t.First, inputs), batch.Sized(t.last, inputs), make([]bool, inputs)
 	for i := range t.First {
-		t.First[i], t.last[i] = batch.Sized(t.First[i], records)[:0], batch.Sized(t.last[i], records)[:0]
+		t.First[i], t.last[i] = batch.Sized(t.First[i], records)[:0], t.last[i][:0]
 	}
 	t.chunks, t.places, t.Next = t.chunks[:0], batch.Sized(t.places, records)[:0], batch.Sized(t.Next, records)[:0]
 	for _, store := range stores {
@@ -104,21 +104,28 @@ func (t *Table) add(data string) {
 		for range t.probe.Fresh {
 			t.First[i] = append(t.First[i], -1)
 		}
-		t.last[i] = batch.Sized(t.last[i], len(t.First[i]))
 	}
 	offset := 0
 	for i, e := range t.entries {
 		input, id, record := Tag(entry.Key(e))&^Lone, t.ids[i], int32(len(t.places))
-		if t.First[input][id] < 0 {
-			t.First[input][id] = record
+		if first := t.First[input]; first[id] < 0 {
+			first[id] = record
 		} else {
-			t.Next[t.last[input][id]], t.Repeats[input] = record, true
+			t.chain(input, id, record)
 		}
-		t.last[input][id] = record
 		t.counts[input]++
 		t.places, t.Next = append(t.places, place{uint32(len(t.chunks)), uint32(offset)}), append(t.Next, -1)
 		offset += len(e)
 	}
+}
+
+// chain adds a further record to a key. The table of last records is made only for inputs whose keys repeat.
+func (t *Table) chain(input byte, id, record int32) {
+	known := len(t.last[input])
+	last := batch.Sized(t.last[input], len(t.First[input]))
+	clear(last[known:])
+	t.Next[max(last[id], t.First[input][id])] = record
+	last[id], t.last[input], t.Repeats[input] = record, last, true
 }
 
 // Firsts sets first[row] to an input's first record of the key ids[row], or to -1.
