@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/cmd/internal/datacmd"
+	"github.com/weir/weir/cmd/internal/dbcmd"
 	"github.com/weir/weir/cmd/internal/jobcmd"
 	"github.com/weir/weir/cmd/internal/mfscmd"
 	"github.com/weir/weir/components"
@@ -52,7 +53,7 @@ func newApp(catalog []*components.Descriptor) *cli.App {
 	app := &cli.App{
 		Name: "weir", Usage: "run batch ETL graphs, and handle their data", Version: version(),
 		Commands: slices.Concat(
-			[]*cli.Command{initCommand(), w.runCommand(), w.checkCommand(), w.explainCommand(), w.drawCommand(), linkCommand(), w.helpCommand()},
+			[]*cli.Command{initCommand(), w.runCommand(), w.checkCommand(), w.explainCommand(), w.drawCommand(), w.uiCommand(), linkCommand(), w.helpCommand(), dbcmd.Command()},
 			jobcmd.Commands(), mfscmd.Commands(),
 			datacmd.Commands(catalog, applyDebugSettings),
 		),
