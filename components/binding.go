@@ -79,7 +79,7 @@ type Binding struct {
 	// Reads and Writes list the files that the component names, as absolute
 	// paths or globs, for the checks on a restart and on clashing outputs.
 	Reads, Writes []string
-	// Outside is set if the component changes something that is no file, which a rehearsal could not keep in scratch space.
+	// Outside is set if the component changes something that is no file, such as a table.
 	Outside bool
 
 	// Hooks is set by the planner after Bind, if the transform has any.

@@ -21,6 +21,10 @@ type Loader interface {
 	Format(v Value, charset string) (*dml.Type, error)
 	// Include reads a file that code includes.
 	Include(from *diag.Source, path string) (*diag.Source, error)
+	// SQL is Source for SQL, whose parameters are kept apart.
+	SQL(v Value) (SQL, error)
+	// Parameter returns a parameter's value, as the text at a place would see it.
+	Parameter(name string, at diag.Pos) (string, error)
 	// PoolSize returns the number of nodes in a pool of the configuration file, or 0. The default pool is "".
 	PoolSize(name string) (int, error)
 }
@@ -34,6 +38,8 @@ type Settings struct {
 	Loader     Loader
 	FS         vfs.FS
 	Faults     diag.List
+	// Unready lists what must be mended before a run, but is no fault of the graph.
+	Unready diag.List
 }
 
 // Failed reports whether a fault was found.

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/components/order"
 	"github.com/weir/weir/components/reshape"
 	"github.com/weir/weir/components/route"
+	"github.com/weir/weir/components/table"
 	"github.com/weir/weir/components/transform"
 	"github.com/weir/weir/components/warehouse"
 )
@@ -28,6 +29,15 @@ func Families() []Family {
 			dataset.Reading(file.Input),
 			dataset.Writing(file.Output),
 			dataset.IntermediateFile(dataset.Writing(file.Output)),
+		}},
+		{"table", "Databases", []*components.Descriptor{
+			table.Input,
+			table.Output,
+			table.Update,
+			table.RunSQL,
+			table.Truncate,
+			table.Join,
+			table.Lookup(combine.BindLookup),
 		}},
 		{"transform", "Transforming records", []*components.Descriptor{
 			transform.FilterByExpression,

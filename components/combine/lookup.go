@@ -52,6 +52,11 @@ func bindLookup(b *components.Binding, reader string) components.Component {
 	default:
 		convertInput(b)
 	}
+	return BindLookup(b)
+}
+
+// BindLookup makes a lookup of the flow into the port in, by the setting key.
+func BindLookup(b *components.Binding) components.Component {
 	if b.In().Type == nil || b.Failed() {
 		return nil
 	}

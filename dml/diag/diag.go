@@ -5,8 +5,10 @@ package diag
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -81,6 +83,22 @@ type Diagnostic struct {
 	Hint    string
 }
 
+// urlPassword finds the password of a URL, before its host or among its options.
+var urlPassword = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`://[^:/@"\s]*:([^"]*)@|[?&]\w*password=([^&"]*)`)
+})
+
+// withoutPasswords masks a line of source, and keeps its columns.
+func withoutPasswords(line string) string {
+	for _, found := range slices.Backward(urlPassword().FindAllStringSubmatchIndex(line, -1)) {
+		from, to := max(found[2], found[4]), max(found[3], found[5])
+		if secret := line[from:to]; !strings.HasPrefix(secret, "$") {
+			line = line[:from] + strings.Repeat("*", len([]rune(secret))) + line[to:]
+		}
+	}
+	return line
+}
+
 // excerptWidth bounds the source shown on either side of the caret.
 const excerptWidth = 100
 
@@ -88,7 +106,7 @@ func (d *Diagnostic) Error() string {
 	text := d.Message
 	if d.Pos.Source != nil {
 		_, column, source := d.Pos.Line()
-		line := []rune(strings.ReplaceAll(source, "\t", " "))
+		line := []rune(strings.ReplaceAll(withoutPasswords(source), "\t", " "))
 		at := min(column-1, len(line))
 		from := max(0, at-excerptWidth)
 		text = fmt.Sprintf("%s: %s\n    %s\n    %*s", d.Pos, d.Message,

@@ -40,6 +40,12 @@ func (r *recorder) Include(from *diag.Source, path string) (*diag.Source, error)
 	return r.recordSource(r.Loader.Include(from, path))
 }
 
+func (r *recorder) SQL(v components.Value) (components.SQL, error) {
+	sql, err := r.Loader.SQL(v)
+	r.record(fmt.Sprintf("%q", sql))
+	return sql, err
+}
+
 func (r *recorder) Format(v components.Value, charset string) (*dml.Type, error) {
 	t, err := r.Loader.Format(v, charset)
 	if t != nil {

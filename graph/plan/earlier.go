@@ -7,7 +7,7 @@ func (v *view) EarlierWriters() []components.Component {
 	for phase := range v.node.Phase {
 		for _, n := range v.drawn {
 			// One that is being bound has asked for this node, as a lookup, so cannot be waited for.
-			if n.Phase == phase && n.state != binding && v.bind(n) && len(n.Binding.Writes) > 0 {
+			if n.Phase == phase && n.state != binding && v.bind(n) && (len(n.Binding.Writes) > 0 || n.Binding.Outside) {
 				writers = append(writers, n.Component)
 			}
 		}
