@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/dml/batch"
 )
@@ -24,6 +25,8 @@ type Turn struct {
 	next    atomic.Int64 // the first morsel that has not passed
 	total   int64        // added by the morsels before next
 	slots   []turnSlot   // by morsel, modulo the window
+	// Parked adds up the nanoseconds that workers slept in Wait, which are not the component's CPU time.
+	Parked atomic.Int64
 }
 
 type turnSlot struct {
@@ -76,11 +79,13 @@ func (t *Turn) Wait(w *Worker) (int64, error) {
 		runtime.Gosched()
 	}
 	if t.next.Load() < w.Morsel {
+		began := time.Now()
 		t.mu.Lock()
 		for t.next.Load() < w.Morsel && !w.Stopped() {
 			t.changed.Wait()
 		}
 		t.mu.Unlock()
+		t.Parked.Add(int64(time.Since(began)))
 		if t.next.Load() < w.Morsel {
 			return 0, ErrStopped
 		}

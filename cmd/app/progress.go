@@ -16,41 +16,32 @@ import (
 	"github.com/weir/weir/graph/run"
 )
 
-// progress keeps one line up to date on a terminal.
-type progress struct{ quit, ended chan struct{} }
+const (
+	progressInterval = 200 * time.Millisecond
+	eraseLine        = "\r\x1b[K"
+)
 
-func (p *progress) start(tracker *exec.Tracker) {
-	terminal := int(os.Stderr.Fd())
-	if !term.IsTerminal(terminal) || os.Getenv("TERM") == "dumb" {
-		return
+func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" }
+
+// showProgress brings one line of the terminal up to date.
+func showProgress(r *run.Report) {
+	line := []rune(progressLine(*r.Progress, time.Since(r.Started)))
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
+		line = line[:min(len(line), width-1)]
 	}
-	p.quit, p.ended = make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(p.ended)
-		const eraseLine = "\r\x1b[K"
-		began, ticker := time.Now(), time.NewTicker(200*time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-p.quit:
-				fmt.Fprint(os.Stderr, eraseLine)
-				return
-			case <-ticker.C:
-				line := []rune(progressLine(tracker.Progress(), time.Since(began)))
-				if width, _, err := term.GetSize(terminal); err == nil && width > 1 {
-					line = line[:min(len(line), width-1)]
-				}
-				fmt.Fprint(os.Stderr, eraseLine, string(line))
-			}
-		}
-	}()
+	fmt.Fprint(os.Stderr, eraseLine, string(line))
 }
 
-func (p *progress) stop() {
-	if p.quit != nil {
-		close(p.quit)
-		<-p.ended
+// messages is standard error, for whole lines that are written while the progress line may be showing.
+type messages struct{}
+
+func (messages) Write(lines []byte) (int, error) {
+	text := string(lines)
+	if onTerminal() {
+		text = eraseLine + text
 	}
+	_, err := os.Stderr.WriteString(text)
+	return len(lines), err
 }
 
 func progressLine(p exec.Progress, elapsed time.Duration) string {
@@ -74,7 +65,11 @@ func printSummary(w io.Writer, r *run.Report, onlyRejects bool) {
 		}
 		fmt.Fprintf(w, "%s: done in %.2f s\n", r.Job, r.Seconds)
 		for i, f := range r.Flows {
-			fmt.Fprintf(w, "  %-*s  %*s %s\n", flowWidth, flows[i], countWidth, counts[i], plural(f.Records, "record"))
+			skew := ""
+			if f.Skew != nil && f.Records > 0 {
+				skew = fmt.Sprintf(" in %d partitions, skew %s", len(f.Partitions), percent(*f.Skew))
+			}
+			fmt.Fprintf(w, "  %-*s  %*s %s%s\n", flowWidth, flows[i], countWidth, counts[i], plural(f.Records, "record"), skew)
 		}
 	}
 	for _, c := range r.Components {

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components"
-	"github.com/weir/weir/graph/exec"
 	"github.com/weir/weir/graph/run"
 )
 
@@ -23,14 +22,14 @@ const (
 func (w weir) runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", ArgsUsage: "FILE [NAME=VALUE...]", Usage: "Run a graph or pset, or resume it", Category: "Graphs", Action: w.run,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.IntFlag{Name: "workers", Usage: "use `N` cores", DefaultText: "all"},
 			&cli.StringFlag{Name: "memory", Usage: "the job's budget, as a `SIZE` such as 256MB", DefaultText: "half of the machine's or container's"},
 			&cli.StringFlag{Name: "report", Usage: "write the run as JSON to `FILE`, or - for standard output"},
 			&cli.BoolFlag{Name: "rehearse", Usage: "in scratch space, stop and resume at every commit point, and compare the results", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no progress, and a summary only of rejects", DisableDefaultText: true},
 			&cli.StringFlag{Name: "cluster", Hidden: true},
-		},
+		}, trackingFlags()...),
 	}
 }
 
@@ -54,6 +53,9 @@ func (w weir) runOptions(c *cli.Context) (run.Options, error) {
 			return opts, cli.Exit(fmt.Sprintf("--memory must be a size of at least 1MB, such as 256MB, not %q", c.String("memory")), nothingRan)
 		}
 	}
+	if err := setWatchers(c, &opts.Plan); err != nil {
+		return opts, cli.Exit(err, nothingRan)
+	}
 	return opts, nil
 }
 
@@ -71,15 +73,19 @@ func (w weir) run(c *cli.Context) error {
 	ctx, stop := stopOnSignal(c.Context)
 	defer stop()
 
-	var display progress
+	display, err := newTracking(c)
+	if err != nil {
+		return cli.Exit(err, nothingRan)
+	}
+	opts.Plan.CountPartitions = c.IsSet("report") || c.IsSet("status") || display.monitor.on || display.monitor.summary != ""
 	start := run.Job
 	if c.Bool("rehearse") {
 		start = run.Rehearse
-	} else if !c.Bool("quiet") {
-		opts.Started = func(t *exec.Tracker) { display.start(t) }
+	} else {
+		opts.Started = display.follow
 	}
 	result, err := start(ctx, opts)
-	display.stop()
+	display.finish(result)
 	if result == nil {
 		return err
 	}

@@ -19,6 +19,9 @@ type running struct {
 	operator components.Operator // nil once closed
 	// open counts, by input port, the flows that have not ended.
 	open map[string]int
+	*tracked
+	// main is the clock of the goroutine that runs the phase.
+	main *clock
 }
 
 type phaseRun struct {
@@ -27,11 +30,15 @@ type phaseRun struct {
 	nodes   map[*plan.Node]*running
 	// morsels counts those handed out so far.
 	morsels int64
+	main    clock
+	clocks  []clock // by worker
 }
 
 // RunPhase runs a phase's stages in turn, each on all workers. Its outputs are left staged.
 func RunPhase(job *components.Job, phase *plan.Phase, tracker *Tracker) (err error) {
-	p := &phaseRun{job: job, tracker: tracker, nodes: map[*plan.Node]*running{}}
+	p := &phaseRun{job: job, tracker: tracker, nodes: map[*plan.Node]*running{}, clocks: make([]clock, job.Workers)}
+	tracker.ledger.open()
+	defer tracker.ledger.settle()
 	defer func() {
 		for _, n := range phase.Nodes {
 			if closeErr := p.nodes[n].close(); err == nil {
@@ -72,7 +79,7 @@ func (p *phaseRun) prepare(n *plan.Node) *running {
 		Share: p.job.Memory.Limit() / 3 / int64(max(1, n.Sharers)), Depth: 1,
 	}
 	env.Rejects = components.NewRejects(env, n.Binding.Threshold, n.Binding.Hooks)
-	r := &running{Node: n, env: env, open: map[string]int{}}
+	r := &running{Node: n, env: env, open: map[string]int{}, tracked: p.tracker.nodes[n], main: &p.main}
 	env.Parallel = func(source components.Source) error { return p.runMorsels(source, r, nil) }
 	for _, e := range n.In {
 		r.open[e.ToPort]++
@@ -111,6 +118,8 @@ func (p *phaseRun) sender(e *plan.Edge) func(*components.Worker, *batch.Batch) e
 	to, records := p.nodes[e.To], p.tracker.records[e]
 	// A batch cannot promise to be its morsel's last where other flows join it, or hooks run after it.
 	gathered := len(e.To.Into(e.ToPort)) > 1 || e.To.Binding.Hooks != nil
+	byPartition := p.tracker.partitions[e]
+	tallies := components.NewPerWorker(to.env, func() *[]int64 { return new(make([]int64, len(byPartition))) })
 	needsZeros := e.Demand.Partition && e.Flow.Depth == 1
 	type adapter struct {
 		batch.Batch
@@ -121,6 +130,9 @@ func (p *phaseRun) sender(e *plan.Edge) func(*components.Worker, *batch.Batch) e
 		if records != nil {
 			records.Add(int64(len(b.Sel)))
 		}
+		if byPartition != nil && len(b.Sel) > 0 {
+			byPartition.add(b, *tallies.Get(w))
+		}
 		if gathered || needsZeros {
 			a := adapters.Get(w)
 			a.Batch, b = *b, &a.Batch
@@ -129,7 +141,11 @@ func (p *phaseRun) sender(e *plan.Edge) func(*components.Worker, *batch.Batch) e
 				b.Partition = a.zeros
 			}
 		}
-		return to.named(to.push(w, e.ToPort, b))
+		clock := &p.clocks[w.Index]
+		left := clock.enter(&to.account)
+		err := to.push(w, e.ToPort, b)
+		clock.enter(left)
+		return to.named(err)
 	}
 }
 
@@ -160,6 +176,8 @@ func (p *phaseRun) drain(stage *plan.Stage, source components.Source) error {
 
 func (p *phaseRun) runStage(stage *plan.Stage) error {
 	r := p.nodes[stage.Source]
+	defer p.tracker.ledger.settle()
+	r.begun.Store(true)
 	var source components.Source
 	err := r.call(func() (err error) {
 		source, err = r.operator.Drain()
@@ -174,6 +192,7 @@ func (p *phaseRun) runStage(stage *plan.Stage) error {
 	if err == nil && !r.IsLookup {
 		err = r.close()
 	}
+	r.finished.Store(err == nil)
 	for i := 0; err == nil && i < len(r.Out); i++ {
 		port, to := r.Out[i].ToPort, p.nodes[r.Out[i].To]
 		if to.open[port]--; to.open[port] == 0 {
@@ -195,7 +214,10 @@ func (r *running) close() error {
 	return r.call(operator.Close)
 }
 
-func (r *running) call(step func() error) error { return r.named(guarded(step)) }
+func (r *running) call(step func() error) error {
+	defer r.main.enter(r.main.enter(&r.account))
+	return r.named(guarded(step))
+}
 
 // componentError is an error with the name of the component that it arose in.
 type componentError struct {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/weir/weir/components"
@@ -13,14 +14,31 @@ type Tracker struct {
 	records map[*plan.Edge]*atomic.Int64
 	stats   map[*plan.Node]*components.Stats
 	current atomic.Pointer[plan.Node]
+	// partitions has the user's flows that carry the numbers of several partitions.
+	partitions map[*plan.Edge]partitionCounts
+	nodes      map[*plan.Node]*tracked
+	ledger     ledger
+}
+
+// tracked is what the executor itself notes of a component.
+type tracked struct {
+	account
+	begun, finished atomic.Bool
 }
 
 // NewTracker returns a tracker with all counts at zero.
 func NewTracker(p *plan.Plan) *Tracker {
 	t := &Tracker{plan: p, records: map[*plan.Edge]*atomic.Int64{}, stats: map[*plan.Node]*components.Stats{}}
+	t.partitions, t.nodes = map[*plan.Edge]partitionCounts{}, map[*plan.Node]*tracked{}
+	for _, f := range p.Flows {
+		if f.Edge.Wanted().Partition {
+			t.partitions[f.Edge] = make(partitionCounts, f.Edge.Flow.Depth)
+		}
+	}
 	for _, phase := range p.Phases {
 		for _, n := range phase.Nodes {
-			t.stats[n] = &components.Stats{}
+			t.stats[n], t.nodes[n] = &components.Stats{}, &tracked{}
+			t.ledger.accounts = append(t.ledger.accounts, &t.nodes[n].account)
 			for _, e := range n.Out {
 				t.records[e] = &atomic.Int64{}
 			}
@@ -66,12 +84,20 @@ type FlowCount struct {
 	// BytesEstimated is set where the records were never in a file, and the
 	// size of each is taken from the nearest flow whose records were.
 	BytesEstimated bool `json:"bytes_estimated,omitempty"`
+	// Partitions counts the records of each partition, where there are several and they were counted.
+	Partitions []int64 `json:"partitions,omitempty"`
+	// Skew goes with Partitions. It is (largest - mean) / largest.
+	Skew *float64 `json:"skew,omitempty"`
 }
 
 // ComponentCount is what one component reports.
 type ComponentCount struct {
-	Name     string `json:"name"`
-	Rejected int64  `json:"rejected"`
+	Name string `json:"name"`
+	// State is waiting, running or finished.
+	State string `json:"state"`
+	// CPUSeconds leaves out the time of the components that this one pushes to.
+	CPUSeconds float64 `json:"cpu_seconds"`
+	Rejected   int64   `json:"rejected"`
 	// Saved counts the rejects that no flow took, which are kept with the run's log.
 	Saved   int64    `json:"saved_rejects,omitempty"`
 	Spilled int64    `json:"spilled_bytes"`
@@ -81,20 +107,35 @@ type ComponentCount struct {
 // Snapshot returns the counts so far.
 func (t *Tracker) Snapshot() Snapshot {
 	s := Snapshot{Flows: []FlowCount{}}
+	t.ledger.settle()
 	sizes := t.recordSizes()
 	for _, f := range t.plan.Flows {
 		count := FlowCount{From: f.From, To: f.To, Records: t.records[f.Edge].Load()}
 		size := sizes[f.Edge]
 		count.Bytes, count.BytesEstimated = int64(size.bytes*float64(count.Records)+0.5), !size.exact && count.Records > 0
+		count.Partitions, count.Skew = t.partitions[f.Edge].read()
 		s.Flows = append(s.Flows, count)
 	}
 	for _, phase := range t.plan.Phases {
 		for _, n := range phase.Nodes {
 			stats := t.stats[n]
-			s.Components = append(s.Components, ComponentCount{n.Name, stats.Rejected.Load(), stats.Saved.Load(), stats.Spilled.Load(), stats.Notes()})
+			s.Components = append(s.Components, ComponentCount{
+				Name: n.Name, State: t.state(n), CPUSeconds: t.ledger.seconds(&t.nodes[n].account),
+				Rejected: stats.Rejected.Load(), Saved: stats.Saved.Load(), Spilled: stats.Spilled.Load(), Notes: stats.Notes(),
+			})
 		}
 	}
 	return s
+}
+
+func (t *Tracker) state(n *plan.Node) string {
+	switch {
+	case t.nodes[n].finished.Load():
+		return "finished"
+	case t.nodes[n].begun.Load() || slices.ContainsFunc(n.In, func(e *plan.Edge) bool { return t.records[e].Load() > 0 }):
+		return "running"
+	}
+	return "waiting"
 }
 
 type recordSize struct {
@@ -119,10 +160,12 @@ func (t *Tracker) recordSizes() map[*plan.Edge]recordSize {
 	}
 	for _, sameFormat := range []bool{true, false} {
 		for _, e := range edges {
-			for _, other := range edges {
-				_, known := sizes[e]
-				if size, ok := sizes[other]; !known && ok && (sameFormat && other.Flow.Type == e.Flow.Type || !sameFormat && other.To == e.From) {
-					sizes[e] = recordSize{bytes: size.bytes}
+			_, known := sizes[e]
+			for i := 0; !known && i < len(edges); i++ {
+				if other := edges[i]; sameFormat && other.Flow.Type == e.Flow.Type || !sameFormat && other.To == e.From {
+					if size, ok := sizes[other]; ok {
+						sizes[e], known = recordSize{bytes: size.bytes}, true
+					}
 				}
 			}
 		}
@@ -146,12 +189,12 @@ func (t *Tracker) measured(e *plan.Edge) (recordSize, bool) {
 
 // Progress is where a running job is.
 type Progress struct {
-	Phase int
+	Phase int `json:"phase"`
 	// Source names the component whose records are moving, and Records counts those it has sent.
-	Source  string
-	Records int64
+	Source  string `json:"source"`
+	Records int64  `json:"records"`
 	// Fraction is how much of its files a reader has read, or -1 if that is not known.
-	Fraction float64
+	Fraction float64 `json:"fraction"`
 }
 
 // Progress returns the present state. Its Source is "" before the first record moves.

@@ -40,6 +40,7 @@ func guarded(step func() error) (err error) {
 // dealer hands one source's morsels to the workers.
 type dealer struct {
 	source components.Source
+	owner  *account
 	turns  []*components.Turn
 
 	dealing sync.Mutex // held while the source runs, which may wait for input
@@ -58,7 +59,7 @@ type dealer struct {
 
 // runMorsels runs a node's source, on all workers, through the nodes that it reaches.
 func (p *phaseRun) runMorsels(source components.Source, from *running, reach []*running) error {
-	d := &dealer{source: source, turns: turnsOf(append([]*running{from}, reach...)...), next: p.morsels, oldest: p.morsels}
+	d := &dealer{source: source, owner: &from.account, turns: turnsOf(append([]*running{from}, reach...)...), next: p.morsels, oldest: p.morsels}
 	d.done, d.finished = make([]bool, components.Window(p.job.Workers)), sync.NewCond(&d.mu)
 	d.stopAt.Store(math.MaxInt64)
 	for _, turn := range d.turns {
@@ -66,13 +67,16 @@ func (p *phaseRun) runMorsels(source components.Source, from *running, reach []*
 	}
 	defer context.AfterFunc(p.job.Context, func() { d.fail(-1, context.Cause(p.job.Context)) })()
 
+	defer p.main.enter(p.main.enter(nil))
 	var workers sync.WaitGroup
 	for index := range p.job.Workers {
 		workers.Go(func() {
 			w := &components.Worker{Index: index}
 			w.Stopped = func() bool { return w.Morsel >= d.stopAt.Load() }
-			for morsel := d.deal(w); morsel != nil; morsel = d.deal(w) {
-				if err := guarded(func() error { return runMorsel(w, morsel, from, reach) }); err != nil {
+			clock := &p.clocks[index]
+			defer clock.enter(nil)
+			for morsel := d.deal(w, clock); morsel != nil; morsel = d.deal(w, clock) {
+				if err := guarded(func() error { return runMorsel(w, clock, morsel, from, reach) }); err != nil {
 					d.fail(w.Morsel, err)
 					return
 				}
@@ -87,12 +91,13 @@ func (p *phaseRun) runMorsels(source components.Source, from *running, reach []*
 	return d.err
 }
 
-func runMorsel(w *components.Worker, morsel components.Morsel, from *running, reach []*running) error {
+func runMorsel(w *components.Worker, clock *clock, morsel components.Morsel, from *running, reach []*running) error {
 	if err := morsel(w); err != nil {
 		return err
 	}
 	from.passTurns(w)
 	for _, r := range reach {
+		clock.enter(&r.account)
 		if err := r.operator.EndMorsel(w); err != nil {
 			return r.named(err)
 		}
@@ -103,12 +108,15 @@ func runMorsel(w *components.Worker, morsel components.Morsel, from *running, re
 
 func (r *running) passTurns(w *components.Worker) {
 	for _, turn := range r.env.Turns {
-		turn.Pass(w)
+		if turn.Pass(w); turn.Parked.Load() > 0 {
+			r.busy.Add(-turn.Parked.Swap(0))
+		}
 	}
 }
 
 // deal returns the next morsel, or nil when there are no more.
-func (d *dealer) deal(w *components.Worker) (morsel components.Morsel) {
+func (d *dealer) deal(w *components.Worker, clock *clock) (morsel components.Morsel) {
+	clock.enter(nil)
 	d.dealing.Lock()
 	defer d.dealing.Unlock()
 	w.Morsel = d.next
@@ -120,6 +128,7 @@ func (d *dealer) deal(w *components.Worker) (morsel components.Morsel) {
 	if d.ended || w.Stopped() {
 		return nil
 	}
+	clock.enter(d.owner)
 	err := guarded(func() (err error) {
 		morsel, err = d.source()
 		return err

@@ -42,10 +42,13 @@ func (b *builder) cutAtBreaks() {
 func (b *builder) passDemands() {
 	for _, n := range slices.Backward(b.bound) {
 		outputs := components.Demands{}
-		repeatable := n.Binding.Threshold.Ramp > 0
+		repeatable := b.opts.Repeatable || n.Binding.Threshold.Ramp > 0
 		for _, e := range n.Out {
 			if n.Logging.Output > 0 && !e.IsDiagnostic() {
 				e.Demand = components.Joint(e.Demand, wholeRecords(e))
+			}
+			if e.Flow.Depth > 1 && !e.IsDiagnostic() && (b.opts.CountPartitions || len(n.In) == 0) {
+				e.Demand.Partition = true
 			}
 			outputs[e.FromPort] = components.Joint(outputs[e.FromPort], e.Wanted())
 			repeatable = repeatable || isRejectPort(e.FromPort) && e.Demand.Repeatable

@@ -13,17 +13,26 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/mfs/vfs"
 )
 
-// Options switch optimisations off, for tests and for tracking down a fault. Results do not depend on them.
+// Options switch optimisations off and tracking on. Results do not depend on them.
 type Options struct {
 	// NoPruning carries every field as values, never as runs of original bytes, and trusts no known order.
 	NoPruning bool
 	// NoFusion puts a buffer on every flow.
 	NoFusion bool
+	// Repeatable gives every flow one order, also where none is promised.
+	Repeatable bool
+	// CountPartitions has every flow of several partitions carry their numbers, so that its skew is known.
+	// Otherwise only a reader's flows do, and those on which something uses the numbers.
+	CountPartitions bool
+	// Watch lists the ports, as component.port, or whole components whose flows get watchers.
+	Watch    []string
+	Watching dataset.Watching
 }
 
 // Plan is a job that is ready to run.
@@ -112,6 +121,7 @@ func Build(g *graph.Graph, loader components.Loader, fs vfs.FS, catalog []*compo
 		return nil, b.faults
 	}
 	b.dropUnusedLookups()
+	b.addWatchers()
 	b.cutAtBreaks()
 	b.passDemands()
 	for number, phase := range g.Phases {

@@ -38,6 +38,8 @@ type Report struct {
 	Dir string `json:"dir,omitempty"`
 	// EarlierDirs holds the same for the runs that finished those phases.
 	EarlierDirs []string `json:"earlier_dirs,omitempty"`
+	// Progress is set while the job runs.
+	Progress *exec.Progress `json:"progress,omitempty"`
 	// Snapshot counts for the whole job, those phases included.
 	exec.Snapshot
 }
@@ -48,6 +50,15 @@ func (j *job) newReport() *Report {
 		Status: Running, Job: stem(j.RecoveryFile), Graph: graphPath, RecoveryFile: j.journal.Path(), PID: os.Getpid(),
 		Started: time.Now(), Workers: j.Workers, Memory: j.Memory,
 		ResumedAt: len(j.resumed.Phases), EarlierDirs: j.resumed.Runs, Snapshot: j.counts(),
+	}
+}
+
+// follower returns a function that brings a copy of the first report up to date.
+func (j *job) follower(first Report) func() *Report {
+	return func() *Report {
+		r := first
+		r.Seconds, r.Snapshot, r.Progress = time.Since(r.Started).Seconds(), j.counts(), new(j.tracker.Progress())
+		return &r
 	}
 }
 

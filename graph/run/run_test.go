@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/dml/diag"
-	"github.com/weir/weir/graph/exec"
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/graph/run"
 	"github.com/weir/weir/mfs/vfs"
@@ -109,7 +108,7 @@ func TestCancellingRollsBack(t *testing.T) {
 	before, opts := result(t, root), options(vfs.OS)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	opts.Started = func(*exec.Tracker) { cancel() }
+	opts.Started = func(func() *run.Report) { cancel() }
 	if _, err := run.Job(ctx, opts); !errors.Is(err, context.Canceled) || run.ExitStatus(err) != 1 {
 		t.Errorf("got %v", err)
 	}
