@@ -166,6 +166,9 @@ func (b *bench) turn(f *folder, c contender, t *timing) error {
 	if err != nil {
 		return err
 	}
+	if err := f.prepare("after.sh"); err != nil {
+		return err
+	}
 	t.Runs = append(t.Runs, took.seconds)
 	t.Seconds, t.PeakBytes = median(t.Runs), max(t.PeakBytes, took.peakBytes)
 	if b.limit && c.name == weirName {

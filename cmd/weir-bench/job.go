@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ import (
 //go:embed jobs
 var archives embed.FS
 
-var suites = []string{"core", "formats", "recovery", "shapes", "compile"}
+var suites = []string{"core", "formats", "recovery", "shapes", "databases", "compile"}
 
 // A job is one piece of work, written once for each program that does it. Every program runs in a
 // folder that holds the job's files, a TABLE.dml for each delimited table, the tables under data/,
@@ -34,6 +35,7 @@ var suites = []string{"core", "formats", "recovery", "shapes", "compile"}
 //	baseline.graph, baseline.sh  what weir is timed against; a query then serves only for `answers`
 //	without.graph                a graph whose time is taken off weir's
 //	once.sh, before.sh           untimed: run once for the job; before each run of weir
+//	after.sh                     untimed: run after each program, before out/ is read
 //
 // Scripts find weir in $WEIR and this program in $BENCH.
 type job struct {
@@ -43,6 +45,7 @@ type job struct {
 	tables    []*table // tables: what the job reads
 	order     []int    // order: the output's columns, from 1, whose sequence is promised
 	memory    string   // memory: the budget, in weir's units
+	needs     string   // needs: a variable of the environment, without which the job runs only if it is named
 	partition string   // partition: the column by which Polars splits its output; SQL gives a column named part
 	csv       bool     // output: csv, for commas and quotes instead of bars
 	baseline  string   // baseline: what the report calls it
@@ -75,7 +78,7 @@ func selectJobs(names []string) ([]*job, error) {
 		}
 	}
 	if len(names) == 0 {
-		return all, nil
+		return slices.DeleteFunc(all, func(j *job) bool { return j.needs != "" && os.Getenv(j.needs) == "" }), nil
 	}
 	for _, name := range names {
 		found := false
@@ -143,6 +146,8 @@ func (j *job) set(name, value string) (err error) {
 			}
 			j.order = append(j.order, column)
 		}
+	case name == "needs":
+		j.needs = value
 	case name == "memory":
 		j.memory = value
 	case name == "partition":
