@@ -7,7 +7,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"runtime"
+	"sync"
+	"time"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/graph"
@@ -37,7 +40,7 @@ func (q *Query) Connect(from *graph.Component, fromPort string, to *graph.Compon
 }
 
 // Run plans the query and runs it. Of the options, it uses the catalog, the
-// parameters, the file system and the sizes of the work. A fault in the plan is a diag.List.
+// parameters, the file system, the memory and the sizes of the work. A fault in the plan is a diag.List.
 func (q *Query) Run(ctx context.Context, opts run.Options) error {
 	fsys := cmp.Or(opts.FS, vfs.OS)
 	opts.Params.FS, q.graph.Phases = fsys, []graph.Phase{{Checkpoint: true}}
@@ -45,10 +48,12 @@ func (q *Query) Run(ctx context.Context, opts run.Options) error {
 	if err != nil {
 		return err
 	}
+	scratch := &scratch{}
+	defer scratch.remove()
 	job := &components.Job{
-		Context: ctx, FS: fsys, Outputs: committed{fsys}, Memory: components.NewBudget(streamingBudget),
-		ScratchDir: noFolder, StateDir: noFolder, LogFile: func(string, []byte) error { return nil },
-		Workers: cmp.Or(opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(opts.BatchSize, run.DefaultBatchSize), MorselBytes: opts.MorselBytes,
+		Context: ctx, FS: fsys, Outputs: committed{fsys}, Memory: components.NewBudget(cmp.Or(opts.Memory, streamingBudget)),
+		ScratchDir: scratch.folder, StateDir: noFolder, LogFile: func(string, []byte) error { return nil },
+		Began: time.Now(), Workers: cmp.Or(opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(opts.BatchSize, run.DefaultBatchSize), MorselBytes: opts.MorselBytes,
 	}
 	return exec.RunPhase(job, p.Phases[0], exec.NewTracker(p))
 }
@@ -58,6 +63,24 @@ const streamingBudget = 256 << 20
 var errReadOnly = errors.New("a query cannot write files")
 
 func noFolder() (string, error) { return "", errReadOnly }
+
+// scratch is a temporary folder, which is made only if something spills.
+type scratch struct {
+	once sync.Once
+	dir  string
+	err  error
+}
+
+func (s *scratch) folder() (string, error) {
+	s.once.Do(func() { s.dir, s.err = os.MkdirTemp("", "weir-") })
+	return s.dir, s.err
+}
+
+func (s *scratch) remove() {
+	if s.dir != "" {
+		os.RemoveAll(s.dir)
+	}
+}
 
 // committed is the files as the last commits left them.
 type committed struct{ fs vfs.FS }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/dataset"
+	"github.com/weir/weir/components/parquetfile"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/graph/query"
 	"github.com/weir/weir/graph/run"
@@ -56,7 +56,7 @@ type reading struct {
 
 // describesItself reports whether a file holds its own format.
 func describesItself(url string) bool {
-	return dataset.Is(url) || strings.EqualFold(path.Ext(url), ".parquet")
+	return dataset.Is(url) || parquetfile.Is(url)
 }
 
 // parseReading takes the arguments [FORMAT] URL... and the flags of withReaderFlags.
@@ -70,13 +70,22 @@ func (e engine) parseReading(c *cli.Context) (reading, error) {
 	case !describesItself(r.urls[0]):
 		r.settings, r.urls = []components.Assignment{components.Set("format", r.urls[0])}, r.urls[1:]
 	}
-	for _, flag := range c.Command.Flags {
-		name := flag.Names()[0]
-		if grouped, ok := flag.(cli.CategorizableFlag); ok && grouped.GetCategory() != "" && c.IsSet(name) {
+	for _, name := range readerFlagNames(c.Command.Flags) {
+		if c.IsSet(name) {
 			r.settings = append(r.settings, components.Set(name, c.String(name)))
 		}
 	}
 	return r, nil
+}
+
+// readerFlagNames lists the flags that withReaderFlags made of the reader's settings.
+func readerFlagNames(flags []cli.Flag) (names []string) {
+	for _, flag := range flags {
+		if grouped, ok := flag.(cli.CategorizableFlag); ok && grouped.GetCategory() != "" {
+			names = append(names, flag.Names()[0])
+		}
+	}
+	return names
 }
 
 func (r reading) setting(name string) (components.Value, bool) {
