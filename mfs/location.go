@@ -23,7 +23,7 @@ const Standard = "-"
 // Location is a plain file or a multifile.
 type Location struct {
 	URL string
-	// Path is absolute: the file itself, or a multifile's control file.
+	// Path is absolute: the file itself, or a multifile's control file. A remote file's is its URL.
 	Path  string
 	Multi bool
 	// Partitions holds the data files: one path for a plain file.
@@ -41,12 +41,18 @@ func parseURL(fsys vfs.FS, url string) (scheme, path string, err error) {
 	if url == Standard {
 		return "", Standard, nil
 	}
+	if IsRemote(url) {
+		if _, err := ParseRemote(url); err != nil {
+			return "", "", err
+		}
+		return "", url, nil
+	}
 	path = url
 	if name, rest, found := strings.Cut(url, ":"); name == "file" && found || name == "mfile" && found {
 		scheme, path = name+":", rest
 	} else if strings.HasPrefix(rest, "//") && !strings.Contains(name, "/") {
 		// The rest of such a URL may hold a password.
-		return "", "", fmt.Errorf("%s:// URLs are not supported: use a path, or a file: or mfile: URL", name)
+		return "", "", fmt.Errorf("%s:// URLs are not supported: use a path, or a file:, mfile:, s3:// or sftp:// URL", name)
 	}
 	if rest, found := strings.CutPrefix(path, "//"); found {
 		host, local, _ := strings.Cut(rest, "/")
@@ -81,7 +87,7 @@ func Resolve(fsys vfs.FS, url string) (Location, error) {
 
 func locate(fsys vfs.FS, url, scheme, path string) (Location, error) {
 	plain := Location{URL: url, Path: path, Partitions: []string{path}}
-	if path == Standard {
+	if path == Standard || IsRemote(path) {
 		return plain, nil
 	}
 	control := path
@@ -134,12 +140,15 @@ func Find(fsys vfs.FS, url string, staged ...Location) ([]Location, error) {
 	if err != nil {
 		return nil, err
 	}
+	var coming []string
+	for _, loc := range staged {
+		coming = append(coming, loc.Path)
+	}
+	if IsRemote(url) {
+		return findRemote(fsys, url, coming)
+	}
 	paths := []string{pattern}
 	if vfs.IsPattern(pattern) {
-		var coming []string
-		for _, loc := range staged {
-			coming = append(coming, loc.Path)
-		}
 		if paths, err = vfs.Glob(fsys, pattern, coming...); err != nil {
 			return nil, err
 		}

@@ -53,7 +53,12 @@ func TestResolve(t *testing.T) {
 		"-":                                      "false [-]",
 		"mfile:disk0/x":                          "is not a multidirectory",
 		"file://elsewhere/x":                     "names another machine, elsewhere",
-		"sftp://me:secret@host/x":                "sftp:// URLs are not supported",
+		"sftp://me:secret@host/x":                "must not hold a password",
+		"sftp://me:12/secret@host/x":             "must not hold a password",
+		"s3://key:secret@bucket/x":               "must not hold credentials",
+		"s3://bucket":                            "s3://BUCKET/KEY",
+		"s3://bucket/a//b c":                     "false [s3://bucket/a//b c]",
+		"ftp://me:secret@host/x":                 "ftp:// URLs are not supported",
 		"":                                       "names no file",
 	} {
 		loc, err := mfs.Resolve(vfs.OS, url)

@@ -48,7 +48,7 @@ func (e *BusyError) Error() string {
 // CheckSettled returns a *BusyError if a commit to the location is under way or was cut short.
 func CheckSettled(fsys vfs.FS, loc Location) error {
 	real, err := fsys.RealPath(loc.Path)
-	if err != nil {
+	if err != nil || IsRemote(real) {
 		return nil // there is no such folder, so no mark
 	}
 	owner, err := vfs.ReadFile(fsys, BusyMark(real))

@@ -20,7 +20,7 @@ var layers = []string{
 	"dml/raw", "dml/diag", "dml/decimal", "dml/datetime", "dml/charset", "dml/syntax", "dml", "dml/batch", "dml/scalar", "dml/render",
 	"dml/key", "dml/packed", "dml/codec", "dml/*",
 	"xfr/vm", "xfr/ops", "xfr/regex", "xfr/builtin", "xfr/compile", "xfr",
-	"mfs/vfs", "mfs/vfs/*", "mfs/block", "mfs", "mfs/*",
+	"mfs/vfs", "mfs/vfs/*", "mfs/block", "mfs", "mfs/remote/store", "mfs/remote/*", "mfs/*",
 	"components", "components/internal/entry", "components/internal/spill", "components/internal/hashtable",
 	"components/internal/extsort", "components/internal/rowtable", "components/internal/*", "components/*", "components/catalog",
 	"sandbox", "graph", "graph/plan", "graph/journal", "graph/exec", "graph/run", "graph/*",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/mfs"
 )
 
 // A file up to these sizes is opened and read by a single morsel, so that a list of them is read in parallel.
@@ -175,7 +176,7 @@ func (r *reader) open(file *source) (*cutter, error) {
 
 func (r *reader) openContent(file *source) (content, error) {
 	moved := &r.env.Stats.Bytes
-	if len(file.paths) == 1 && file.compression == uncompressed && r.transcode == nil && file.size > smallPlain {
+	if len(file.paths) == 1 && file.compression == uncompressed && r.transcode == nil && file.size > smallPlain && !mfs.IsRemote(file.paths[0]) {
 		return openMapped(r.env.FS, file.paths[0], moved)
 	}
 	s, err := openStream(r.env.FS, file.stored, file.compression, moved)

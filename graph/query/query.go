@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/graph/plan"
 	"github.com/weir/weir/graph/run"
 	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/remote"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -42,7 +43,9 @@ func (q *Query) Connect(from *graph.Component, fromPort string, to *graph.Compon
 // Run plans the query and runs it. Of the options, it uses the catalog, the
 // parameters, the file system, the memory and the sizes of the work. A fault in the plan is a diag.List.
 func (q *Query) Run(ctx context.Context, opts run.Options) error {
-	fsys := cmp.Or(opts.FS, vfs.OS)
+	stores := remote.Over(ctx, vfs.OS, os.Getenv)
+	defer stores.Disconnect()
+	fsys := cmp.Or[vfs.FS](opts.FS, stores)
 	opts.Params.FS, q.graph.Phases = fsys, []graph.Phase{{Checkpoint: true}}
 	p, err := plan.Build(&q.graph, graph.NewParams(opts.Params), fsys, opts.Catalog, plan.Options{})
 	if err != nil {

@@ -8,7 +8,8 @@ import (
 
 // commit makes a checkpoint of the staged files and the participants' changes.
 func (j *job) commit(shared *components.Job, last bool) error {
-	participants := shared.Participants.Take()
+	// Uploads come first, so that no database waits for them with its locks held.
+	participants := append([]components.Participant{&uploads{job: j}}, shared.Participants.Take()...)
 	err := j.journal.Commit(j.checkpointNote(), last, participants...)
 	if closeErr := closeAll(participants); err != nil {
 		return errors.Join(err, closeErr)

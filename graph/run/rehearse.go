@@ -27,6 +27,7 @@ var outsideKinds = []string{"run_program", "output_table", "update_table", "run_
 func Rehearse(ctx context.Context, opts Options) (report *Report, err error) {
 	opts = opts.withDefaults()
 	probe := &job{Options: opts}
+	defer probe.reachStores(ctx)()
 	if err := probe.compile(); err != nil {
 		return nil, &Refusal{err}
 	}
@@ -77,6 +78,9 @@ func (j *job) stops() ([]string, error) {
 	}
 	var stops []string
 	for number, phase := range j.plan.Phases {
+		if at := slices.IndexFunc(phase.Writes, mfs.IsRemote); at >= 0 {
+			return nil, fmt.Errorf("cannot rehearse a graph that writes %s: a remote file cannot be kept in scratch space", phase.Writes[at])
+		}
 		for _, path := range phase.Reads {
 			if info, err := j.FS.Stat(path); path == mfs.Standard || err == nil && !info.Mode().IsRegular() && !info.IsDir() && path != "/dev/null" {
 				return nil, fmt.Errorf("cannot rehearse a graph that reads %s, which can be read only once", path)

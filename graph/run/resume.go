@@ -28,6 +28,7 @@ type checkpoint struct {
 
 type finishedPhase struct {
 	Code   string                 `json:"code"`
+	Remote map[string]string      `json:"remote,omitempty"`
 	Inputs map[string]fingerprint `json:"inputs,omitempty"`
 }
 
@@ -103,7 +104,10 @@ func (j *job) changeIn(number int, finished finishedPhase) (string, error) {
 	}
 	switch {
 	case phase.Code() == finished.Code:
-		return changedInput(j.FS, phase.Reads, finished.Inputs, j.journal.Committed())
+		if why, err := j.changedRemote(phase.Reads, finished.Remote); why != "" || err != nil {
+			return why, err
+		}
+		return changedInput(j.stores.FS, phase.Reads, finished.Inputs, j.journal.Committed())
 	case changed != nil:
 		return "its code or parameters have changed since; these parameters differ: " + strings.Join(changed, ", "), nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/graph/plan"
 	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/remote"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -119,6 +120,8 @@ type job struct {
 	rehearsal *trial
 
 	journal      *journal.Journal
+	stores       *remote.FS
+	outputs      *remote.Outputs
 	plan         *plan.Plan
 	params       *graph.Params
 	tracker      *exec.Tracker
@@ -130,6 +133,7 @@ type job struct {
 }
 
 func (j *job) run(ctx context.Context) (*Report, error) {
+	defer j.reachStores(ctx)()
 	var err error
 	if j.journal, err = journal.OpenFor(j.graphSettings, j.FS, j.RecoveryFile, j.WorkDir); err != nil {
 		return nil, &Refusal{err}
@@ -220,6 +224,7 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 		}
 		// The script may have made or changed the files that the plan was made for.
 		j.Params.Frozen = j.params.Computed()
+		j.stores.Disconnect()
 		if err := j.compile(); err != nil {
 			return err
 		}
@@ -231,8 +236,9 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	if j.rehearsal != nil {
 		outputs = j.rehearsal.staging(j.journal)
 	}
+	j.outputs = remote.NewOutputs(j.stores, outputs, j.scratchDir)
 	shared := &components.Job{
-		Context: ctx, FS: j.FS, Outputs: outputs, Memory: components.NewBudget(j.Memory),
+		Context: ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory),
 		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
 		Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}
@@ -252,7 +258,12 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 func (j *job) runPhase(shared *components.Job, number int) error {
 	phase := j.plan.Phases[number]
 	j.history.logf("phase %d started", number)
-	inputs, err := fingerprints(j.FS, phase.Reads, j.checkpointFollows(number))
+	j.stores.Forget()
+	versions, err := j.remoteVersions(phase.Reads)
+	if err != nil {
+		return err
+	}
+	inputs, err := fingerprints(j.stores.FS, phase.Reads, j.checkpointFollows(number))
 	if err != nil {
 		return err
 	}
@@ -260,7 +271,8 @@ func (j *job) runPhase(shared *components.Job, number int) error {
 		return err
 	}
 	j.journal.EndPhase()
-	j.progress.Phases = append(j.progress.Phases, finishedPhase{phase.Code(), inputs})
+	j.outputs.EndPhase()
+	j.progress.Phases = append(j.progress.Phases, finishedPhase{phase.Code(), versions, inputs})
 	if !phase.Checkpoint {
 		return nil
 	}

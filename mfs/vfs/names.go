@@ -127,16 +127,27 @@ func matching(fsys FS, dir, pattern string, coming []string) ([]string, error) {
 			names = append(names, filepath.Base(path))
 		}
 	}
+	if names, err = Matching(pattern, names); err != nil {
+		return nil, &fs.PathError{Op: "match", Path: filepath.Join(dir, pattern), Err: err}
+	}
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths, nil
+}
+
+// Matching sorts some names, and returns those that fit one part of a glob.
+func Matching(pattern string, names []string) (fitting []string, err error) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		// Shells negate a class with !, and package filepath with ^.
 		fits, err := filepath.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
 		if err != nil {
-			return nil, &fs.PathError{Op: "match", Path: filepath.Join(dir, pattern), Err: err}
+			return nil, err
 		}
 		if _, working := HiddenRole(name); fits && !working && (name[0] != '.' || pattern[0] == '.') {
-			paths = append(paths, filepath.Join(dir, name))
+			fitting = append(fitting, name)
 		}
 	}
-	return paths, nil
+	return fitting, nil
 }

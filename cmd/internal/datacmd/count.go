@@ -3,11 +3,13 @@ package datacmd
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/graph/journal"
+	"github.com/weir/weir/mfs/remote"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -32,7 +34,9 @@ func (e engine) count(c *cli.Context) error {
 	if _, given := r.setting("format"); given && !c.Bool("check") && !c.IsSet("validate") {
 		r.settings = append(r.settings, components.Set("validate", "on_use"))
 	}
-	files, err := journal.Expand(vfs.OS, r.urls)
+	stores := remote.Over(c.Context, vfs.OS, os.Getenv)
+	files, err := journal.Expand(stores, r.urls)
+	stores.Disconnect()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -73,6 +74,9 @@ func command(name, args, usage string, least int, action cli.ActionFunc, flags .
 		Action: func(c *cli.Context) error {
 			if c.NArg() < least {
 				return usageError("usage: %s [OPTIONS] %s", name, args)
+			}
+			if name != "m_cat" && slices.ContainsFunc(c.Args().Slice(), mfs.IsRemote) {
+				return usageError("%s works only on local files: m_cat reads a remote one, and a graph writes one", name)
 			}
 			return action(c)
 		},

@@ -20,10 +20,14 @@ import (
 	"github.com/weir/weir/graph/query"
 	"github.com/weir/weir/graph/run"
 	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/remote"
 	"github.com/weir/weir/mfs/vfs"
 )
 
 func (s shell) cat(c *cli.Context) error {
+	stores := remote.Over(c.Context, s.fs, os.Getenv)
+	defer stores.Disconnect()
+	s.fs = stores
 	found, err := journal.Expand(s.fs, c.Args().Slice())
 	if err != nil {
 		return err
