@@ -18,7 +18,7 @@ const module = "github.com/weir/weir/"
 // earlier layers, so the component families cannot import each other.
 var layers = []string{
 	"dml/raw", "dml/diag", "dml/decimal", "dml/datetime", "dml/charset", "dml/syntax", "dml", "dml/batch", "dml/scalar", "dml/render",
-	"dml/key", "dml/packed", "dml/codec", "dml/*",
+	"dml/key", "dml/packed", "dml/codec", "dml/adopt", "dml/*",
 	"xfr/vm", "xfr/ops", "xfr/regex", "xfr/builtin", "xfr/compile", "xfr",
 	"mfs/vfs", "mfs/vfs/*", "mfs/block", "mfs", "mfs/remote/store", "mfs/remote/*", "mfs/*",
 	"components", "components/internal/entry", "components/internal/spill", "components/internal/hashtable",

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/components/glue"
 	"github.com/weir/weir/components/group"
 	"github.com/weir/weir/components/order"
+	"github.com/weir/weir/components/parquetfile"
 	"github.com/weir/weir/components/reshape"
 	"github.com/weir/weir/components/route"
 	"github.com/weir/weir/components/table"
@@ -26,9 +27,9 @@ type Family struct {
 func Families() []Family {
 	return []Family{
 		{"file", "Files", []*components.Descriptor{
-			dataset.Reading(file.Input),
-			dataset.Writing(file.Output),
-			dataset.IntermediateFile(dataset.Writing(file.Output)),
+			dataset.Reading(parquetfile.Reading(file.Input)),
+			dataset.Writing(parquetfile.Writing(file.Output)),
+			dataset.IntermediateFile(dataset.Writing(parquetfile.Writing(file.Output))),
 		}},
 		{"table", "Databases", []*components.Descriptor{
 			table.Input,

@@ -73,6 +73,9 @@ func bindIntermediate(b *components.Binding, writer *components.Descriptor) comp
 // tee is a writer whose input goes on to its output too.
 type tee struct{ components.Component }
 
+// Writer lets the readers of other kinds of file see what an earlier phase will write.
+func (t tee) Writer() components.Component { return t.Component }
+
 func (t tee) Plan(outputs components.Demands) components.Plan {
 	plan := t.Component.Plan(outputs)
 	plan.Inputs["in"], plan.Holds = components.Joint(plan.Inputs["in"], outputs["out"]), nil

@@ -1,0 +1,189 @@
+package parquetfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/charset"
+	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/dml/parquet"
+	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/mfs/vfs"
+)
+
+type input struct {
+	urls   []string
+	format *dml.Type
+	// formatFrom names the file that supplied the format, or is "" if it was given.
+	formatFrom   string
+	keepsRejects bool
+	// record is the format after the added fields. nameField and numberField are their places, or -1.
+	record                 *dml.Type
+	nameField, numberField int
+	need                   batch.Need
+}
+
+func bindInput(b *components.Binding) components.Component {
+	in := &input{urls: b.Texts("url"), format: b.Format("format"), keepsRejects: b.KeepsRejects()}
+	if in.format != nil && in.format.Kind != dml.Record {
+		b.Faultf("format", "a file's format must be a record").Hint = "write it as `record ... end`"
+	}
+	flow, first := in.survey(b)
+	if b.Failed() {
+		return nil
+	}
+	// With a format the files need not exist yet, so they are matched to it when they are read.
+	if in.format == nil && !in.takeFormat(b, first) {
+		return nil
+	}
+	in.addFields(b)
+	flow.Type = in.record
+	b.Outputs["out"], b.Outputs["reject"] = flow, components.Flow{Type: codec.Raw, Depth: flow.Depth}
+	return in
+}
+
+// earlierOutputs returns the Parquet files that earlier phases write, the latest first.
+func earlierOutputs(b *components.Binding) (outputs []*output) {
+	for _, c := range slices.Backward(b.EarlierWriters()) {
+		if intermediate, ok := c.(interface{ Writer() components.Component }); ok {
+			c = intermediate.Writer()
+		}
+		if out, ok := c.(*output); ok {
+			outputs = append(outputs, out)
+		}
+	}
+	return outputs
+}
+
+func realPath(fsys vfs.FS, loc mfs.Location) string {
+	if real, err := fsys.RealPath(loc.Path); err == nil {
+		return real
+	}
+	return loc.Path
+}
+
+// survey notes the files, estimates their size and depth, and returns the first.
+func (in *input) survey(b *components.Binding) (flow components.Flow, first mfs.Location) {
+	const typicalCompression = 4
+	var coming []mfs.Location
+	for _, out := range earlierOutputs(b) {
+		coming = append(coming, mfs.Location{Path: realPath(b.FS, out.location)})
+	}
+	flow.Depth = 1
+	for _, url := range in.urls {
+		path, err := mfs.Path(b.FS, url)
+		if !b.Check("url", err) {
+			continue
+		}
+		b.Reads = append(b.Reads, path)
+		found, _ := mfs.Find(b.FS, url, coming...)
+		for _, loc := range found {
+			if flow.Depth = max(flow.Depth, len(loc.Partitions)); first.Path == "" {
+				first = loc
+			}
+			for _, partition := range loc.Partitions {
+				if info, err := b.FS.Stat(partition); err == nil {
+					flow.Bytes += typicalCompression * info.Size()
+				}
+			}
+		}
+	}
+	return flow, first
+}
+
+func (in *input) takeFormat(b *components.Binding, first mfs.Location) bool {
+	var file *parquet.File
+	var err error
+	outputs := earlierOutputs(b)
+	if at := slices.IndexFunc(outputs, func(out *output) bool { return realPath(b.FS, out.location) == realPath(b.FS, first) }); at >= 0 {
+		file, err = outputs[at].layout.File()
+	} else if _, err = mfs.Expand(b.FS, []string{first.URL}); err != nil || first.Path == "" {
+		_, err = mfs.Expand(b.FS, in.urls)
+		b.Faultf("url", "%v, so its format is not known", err).Hint = "write the file first, or in an earlier phase; or set `format`"
+		return false
+	} else {
+		var opened *openFile
+		if opened, err = open(b.FS, first.Partitions[0]); err == nil {
+			defer opened.close()
+			file = opened.File
+		}
+	}
+	if in.formatFrom = strings.TrimPrefix(first.URL, "file:"); err == nil {
+		in.format, err = file.Format()
+	}
+	if err != nil {
+		b.Faultf("url", "%s: %v", in.formatFrom, err)
+	}
+	return err == nil
+}
+
+// addFields puts the file's name and the record's number before the format's fields.
+func (in *input) addFields(b *components.Binding) {
+	var fields []*dml.Field
+	add := func(setting string, kind dml.Kind) int {
+		if !b.Has(setting) {
+			return -1
+		}
+		b.CheckNewName(setting, b.Text(setting), slices.Concat(fields, in.format.Fields))
+		fields = append(fields, &dml.Field{Name: b.Text(setting), Type: &dml.Type{Kind: kind, Extent: dml.Extent{Delimiter: "|"}, Charset: charset.UTF8}})
+		return len(fields) - 1
+	}
+	in.nameField, in.numberField, in.record = add("file_name_field", dml.String), add("record_number_field", dml.Decimal), in.format
+	if len(fields) > 0 {
+		in.record = new(*in.format)
+		in.record.Fields = append(fields, in.format.Fields...)
+	}
+}
+
+func (in *input) added() int { return len(in.record.Fields) - len(in.format.Fields) }
+
+func (in *input) Plan(outputs components.Demands) components.Plan {
+	in.need = outputs["out"].Need
+	used := 0
+	for i := range in.format.Fields {
+		if in.need.Use(in.added()+i) != batch.Unused {
+			used++
+		}
+	}
+	return components.Plan{Note: fmt.Sprintf("Parquet, uses %d of %d fields", used, len(in.format.Fields))}
+}
+
+// openFile is a Parquet file, as it was when it was opened.
+type openFile struct {
+	*parquet.File
+	handle vfs.File
+	info   fs.FileInfo
+}
+
+func open(fsys vfs.FS, path string) (f *openFile, err error) {
+	f = &openFile{}
+	// Opening a pipe would wait for its writer.
+	if f.info, err = fsys.Stat(path); err != nil {
+		return nil, err
+	} else if !f.info.Mode().IsRegular() {
+		return nil, errors.New("a Parquet file is read from its end, so it must be a plain file")
+	}
+	if f.handle, err = fsys.Open(path); err != nil {
+		return nil, err
+	}
+	if f.File, err = parquet.Open(f.handle, f.info.Size()); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *openFile) close() { _ = f.handle.Close() } // nothing was written
+
+func (f *openFile) checkUnchanged() error {
+	if now, err := f.handle.Stat(); err != nil || now.Size() != f.info.Size() || !now.ModTime().Equal(f.info.ModTime()) {
+		return errors.New("the file changed while it was being read")
+	}
+	return nil
+}
