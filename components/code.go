@@ -3,6 +3,7 @@ package components
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -272,6 +273,7 @@ func (h *host) Log(eventType, text string) {
 
 func (h *host) Component() string { return h.env.Name }
 func (h *host) Partitions() int   { return h.env.Depth }
+func (h *host) Began() time.Time  { return h.env.Began }
 
 // Canceled lets a long loop notice that its result is no longer wanted.
 func (h *host) Canceled() error {

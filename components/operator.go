@@ -2,6 +2,7 @@ package components
 
 import (
 	"context"
+	"time"
 
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/mfs"
@@ -117,6 +118,8 @@ type Job struct {
 	// LogFile appends to a file of the given name that is kept with the run's log.
 	LogFile func(name string, text []byte) error
 
+	// Began is when the job first started. A resume keeps it.
+	Began   time.Time
 	Workers int
 	// BatchSize is the most records that a producer puts in a batch.
 	BatchSize int

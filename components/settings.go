@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/copybook"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/key"
 	"github.com/weir/weir/mfs/vfs"
@@ -17,8 +18,8 @@ import (
 type Loader interface {
 	// Source returns inline code as it is, and a path's file with its parameters filled in.
 	Source(v Value) (*diag.Source, error)
-	// Format resolves a format: DML, or a copybook in the named character set.
-	Format(v Value, charset string) (*dml.Type, error)
+	// Format resolves a format: DML, which takes only the character set from the options, or a copybook.
+	Format(v Value, opts copybook.Options) (*dml.Type, error)
 	// Include reads a file that code includes.
 	Include(from *diag.Source, path string) (*diag.Source, error)
 	// SQL is Source for SQL, whose parameters are kept apart.
@@ -203,7 +204,7 @@ func (s *Settings) Format(name string) *dml.Type {
 	if !ok {
 		return nil
 	}
-	t, err := s.Loader.Format(v, s.Text("charset"))
+	t, err := s.Loader.Format(v, copybook.Options{Charset: s.Text("charset"), Occurs: copybook.Form(s.Text("occurs"))})
 	s.Check(name, err)
 	return t
 }

@@ -180,6 +180,23 @@ func (t *Type) FieldIndex(name string) int {
 	return -1
 }
 
+// FieldPath returns the positions that lead to the named field, or nil. A member of
+// a union is found without the union's name, if no field or other member has its own.
+func (t *Type) FieldPath(name string) (path []int) {
+	if i := t.FieldIndex(name); i >= 0 {
+		return []int{i}
+	}
+	for i, f := range t.Fields {
+		if member := f.Type.FieldIndex(name); f.Type.Union && member >= 0 {
+			if path != nil {
+				return nil
+			}
+			path = []int{i, member}
+		}
+	}
+	return path
+}
+
 // FieldNames lists a record's fields.
 func (t *Type) FieldNames() []string {
 	names := make([]string, len(t.Fields))

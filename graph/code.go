@@ -82,14 +82,14 @@ func (p *Params) Source(v components.Value) (*diag.Source, error) {
 
 type formatKey struct {
 	fileKey
-	inline  *diag.Source
-	charset string
+	copybook.Options
+	inline *diag.Source
 }
 
 // Format resolves a record format: DML or, by its file's ending, a COBOL
-// copybook. charsetName, unless it is "", applies to text that declares no other.
-func (p *Params) Format(v components.Value, charsetName string) (*dml.Type, error) {
-	key := formatKey{inline: v.Source, charset: charsetName}
+// copybook. The character set, unless it is "", applies to text that declares no other.
+func (p *Params) Format(v components.Value, opts copybook.Options) (*dml.Type, error) {
+	key := formatKey{inline: v.Source, Options: opts}
 	if v.Form != components.Code {
 		key.fileKey = fileKey{components.CodePath(v), p.useOf(v.Pos.Source)}
 	}
@@ -104,9 +104,9 @@ func (p *Params) Format(v components.Value, charsetName string) (*dml.Type, erro
 }
 
 func (p *Params) loadFormat(v components.Value, key formatKey) (*dml.Type, error) {
-	set, ok := charset.Find(key.charset)
-	if !ok && key.charset != "" {
-		return nil, &diag.Diagnostic{Message: "unknown character set " + key.charset, Hint: diag.Suggest(key.charset, charset.Names())}
+	set, ok := charset.Find(key.Charset)
+	if !ok && key.Charset != "" {
+		return nil, &diag.Diagnostic{Message: "unknown character set " + key.Charset, Hint: diag.Suggest(key.Charset, charset.Names())}
 	}
 	switch {
 	case copybook.IsCopybook(key.path):
@@ -114,7 +114,7 @@ func (p *Params) loadFormat(v components.Value, key formatKey) (*dml.Type, error
 		if err != nil {
 			return nil, err
 		}
-		return copybook.Load(src, copybook.Options{Charset: key.charset})
+		return copybook.Load(src, key.Options)
 	case strings.EqualFold(filepath.Ext(key.path), ".schema"):
 		return nil, &diag.Diagnostic{Pos: v.Pos, Message: "reading DataStage .schema files is not built yet", Hint: "describe the record in DML"}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml/copybook"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/syntax"
 	"github.com/weir/weir/graph"
@@ -202,7 +203,7 @@ func TestPrecedenceOfParameters(t *testing.T) {
 	if got, want := settings(g)[0], "list pset|sandbox|common|||machine|prod|$A|given|env|one:two"; got != want || g.Name != "night" {
 		t.Errorf("%s has %s, want %s", g.Name, got, want)
 	}
-	format, err := p.Format(g.Components[0].Settings[1].Value, "")
+	format, err := p.Format(g.Components[0].Settings[1].Value, copybook.Options{})
 	if err != nil || format.String() != `record decimal("|".2) m; end` {
 		t.Errorf("the format is %v: %v", format, err)
 	}
@@ -249,7 +250,7 @@ func TestFaultsInCodePointAtTheFileAsWritten(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = p.Format(g.Components[0].Settings[0].Value, "")
+	_, err = p.Format(g.Components[0].Settings[0].Value, copybook.Options{})
 	for _, want := range []string{"g.graph:2:19: unknown type wrong", "g.graph:3:23: unknown type strng"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

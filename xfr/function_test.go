@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -179,6 +180,7 @@ func (h *turns) Canceled() error { return h.canceled }
 func (*turns) Log(_, _ string)   {}
 func (*turns) Component() string { return "test" }
 func (*turns) Partitions() int   { return 1 }
+func (*turns) Began() time.Time  { return time.Time{} }
 
 func TestOnlyOrderedCodeTakesTurns(t *testing.T) {
 	in := format(`record decimal("|") a; string("|") s; end`)

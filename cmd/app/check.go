@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/components/group"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/dml/copybook"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/graph/plan"
@@ -86,7 +87,7 @@ func (w weir) check(path string, opts graph.Options, allUsed bool) error {
 	case ".dml", ".xfr":
 		return checkCode(params, path)
 	case ".cpy", ".cbl", ".cob", ".schema":
-		_, err := params.Format(components.Value{Text: path}, "")
+		_, err := params.Format(components.Value{Text: path}, copybook.Options{})
 		return err
 	case ".plan":
 		return errors.New("plans are not built yet")

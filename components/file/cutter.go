@@ -152,8 +152,7 @@ func (c *cutter) beginBody(r *reader) error {
 		return errors.New("its first line repeats the names of the fields; set `header: true`, or `header: false` if that line is data")
 	}
 	if !c.hasNames && !c.dialectGiven && c.format.HasStraySeparators(start) {
-		separator := c.format.CellSeparator()
-		return fmt.Errorf("its lines end in %q, which the last field would take in; declare that field's delimiter as %q, or set `dialect: plain` if it is data", separator, separator+"\n")
+		r.stray.CompareAndSwap(nil, c.file)
 	}
 	if c.want = min(r.env.MorselBytes, largestMorsel); c.want == 0 {
 		usual := c.splitter.AverageSize(start, final) * r.env.BatchSize * 3 / 4

@@ -44,6 +44,8 @@ type reader struct {
 	turn    *components.Turn
 	workers *components.PerWorker[readerWorker]
 	titles  atomic.Int64
+	// stray is a file whose lines end in a separator that the format does not declare.
+	stray atomic.Pointer[source]
 
 	// sources lists the files still to be opened, and current is the one being cut.
 	sources []*source
@@ -100,7 +102,15 @@ func (r *reader) Close() error {
 	if titles := r.titles.Swap(0); titles > 0 {
 		r.env.Stats.Notef("title lines skipped: %d", titles)
 	}
+	if file := r.stray.Swap(nil); file != nil {
+		r.env.Stats.Notef("%s: %s", file.name, r.strayAdvice())
+	}
 	return nil
+}
+
+func (r *reader) strayAdvice() string {
+	separator := r.format.CellSeparator()
+	return fmt.Sprintf("its lines end in %q, which the last field takes in; if that is not data, declare that field's delimiter as %q", separator, separator+"\n")
 }
 
 func (r *reader) isSmall(file *source) bool {

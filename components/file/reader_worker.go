@@ -41,7 +41,6 @@ func (k *readerWorker) readBody() error {
 		if err := k.learnNumber(); err != nil {
 			return err
 		}
-		k.turn.Pass(k.worker)
 	}
 	for k.first = 0; k.first < k.count; k.first += k.env.BatchSize {
 		n := min(k.env.BatchSize, k.count-k.first)
@@ -67,6 +66,7 @@ func (k *readerWorker) learnNumber() error {
 		return err
 	}
 	k.before = total - int64(k.count) - k.file.recordsEarlier()
+	k.turn.Pass(k.worker)
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 // sharedSettings mean the same for reading and writing.
 var sharedSettings = []components.Setting{
 	{Name: "charset", Help: "The character set of the fields that do not declare one."},
+	{Name: "occurs", Choices: []string{"padded", "shrunk", "reserved"}, Help: "How a copybook's tables with DEPENDING ON are stored."},
 	{Name: "dialect", Choices: []string{"plain", "csv"}, Help: "`csv` adds RFC 4180 quoting. It is the default for `.csv` and `.tsv`."},
 	{Name: "quote", Help: "The character that encloses a field: `\"` in CSV, otherwise none. `\"\"` means none."},
 	{Name: "escape", Help: "A character, such as a backslash, that lets a quote stand inside a quoted field."},

@@ -19,13 +19,16 @@ var Dedup = &components.Descriptor{
 		{Name: "select", Help: "A condition. Records for which it is false reach no port."},
 	}),
 	Inputs:  []components.Port{components.In},
-	Outputs: []components.Port{components.OutSame, {Name: "dup", Passes: true, Optional: true, Help: "The records not kept."}},
+	Outputs: []components.Port{{Name: "out", Passes: true, Optional: true}, {Name: "dup", Passes: true, Optional: true, Help: "The records not kept."}},
 	Rejects: true,
 	Groups:  true,
 	Bind: func(b *components.Binding) components.Component {
 		d := &dedup{Spec: groups.Bind(b, b.Package("transform")), keep: b.Choice("keep")}
 		if d.Spec == nil {
 			return nil
+		}
+		if !b.Connected("out") && !b.Connected("dup") {
+			b.Faults.Addf(b.Pos, "no flow leaves %s.out", b.Name)
 		}
 		d.InTurn = components.SerialCount(d.Select) > 0
 		if !d.InTurn && !d.Adjacent() && d.keep != "unique_only" && !b.Connected("dup") {

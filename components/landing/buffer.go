@@ -41,11 +41,12 @@ type worker struct {
 	packer   *packed.Packer
 	replayer *rowblock.Replayer
 	bytes    []byte
+	places   places
 }
 
 func (o *buffer) Push(w *components.Worker, _ string, b *batch.Batch) error {
 	k := o.workers.Get(w)
-	k.bytes = k.packer.Append(k.bytes[:0], b)
+	k.bytes = k.packer.Append(appendPlaces(k.bytes[:0], b), b)
 	return o.store.Add(w, k.bytes, 0)
 }
 
@@ -62,7 +63,10 @@ func (o *buffer) Drain() (components.Source, error) {
 		for i, c := range morsels[number] {
 			data, err := o.store.Read(c, 0, c.Size, &k.bytes)
 			if err == nil {
-				err = k.replayer.Rows(data, i+1 == len(morsels[number]), func(b *batch.Batch) error { return o.env.Out("out").Push(w, b) })
+				err = k.replayer.Rows(k.places.take(data), i+1 == len(morsels[number]), func(b *batch.Batch) error {
+					b.Origin = k.places.next(b.N)
+					return o.env.Out("out").Push(w, b)
+				})
 			}
 			if err != nil {
 				return err

@@ -45,7 +45,7 @@ func (b *Batch) Run(s Span) *Column {
 	panic(fmt.Sprintf("batch lacks the run of fields %v", s))
 }
 
-// Origin says where rows were read. It is asked only when one is rejected.
+// Origin says where rows were read. It is asked when one is rejected or put in a buffer.
 type Origin interface {
 	Locate(row int32) Place
 }

@@ -66,13 +66,15 @@ func resolvePart(written *syntax.KeyPart, record *dml.Type) (Part, error) {
 	}
 	part := Part{Type: record}
 	for _, name := range written.Path {
-		field := part.Type.FieldIndex(name)
-		if field < 0 {
+		path := part.Type.FieldPath(name)
+		if path == nil {
 			fault := diag.Errorf(written.Pos, "the key names %s, which is not a field of the record", name)
 			fault.Hint = diag.Suggest(name, part.Type.FieldNames())
 			return part, fault
 		}
-		part.Path, part.Type = append(part.Path, field), part.Type.Fields[field].Type
+		for _, field := range path {
+			part.Path, part.Type = append(part.Path, field), part.Type.Fields[field].Type
+		}
 	}
 	for _, word := range written.Modifiers {
 		if part.Type.Kind != dml.String && (word == "ebcdic" || word == "ignore_case" || word == Regex || word == LongestPrefix) {

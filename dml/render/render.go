@@ -67,13 +67,16 @@ func Bare(dst []byte, c *batch.Column, row int32) []byte {
 
 // JSON appends a value as JSON: exact numbers, objects for records, dates in
 // their own pattern, and void as hexadecimal. Reals that JSON lacks, such as
-// NaN, and values that failed their deferred check become strings. Absent
-// columns are skipped.
-func JSON(dst []byte, c *batch.Column, row int32) []byte {
-	switch c.Mark(row) {
-	case batch.Null:
+// NaN, and values that failed their deferred check become strings, but in a
+// union such a value belongs to a member that does not apply, and is null.
+// Absent columns are skipped.
+func JSON(dst []byte, c *batch.Column, row int32) []byte { return appendJSON(dst, c, row, false) }
+
+func appendJSON(dst []byte, c *batch.Column, row int32, inUnion bool) []byte {
+	switch mark := c.Mark(row); {
+	case mark == batch.Null || mark == batch.Invalid && inUnion:
 		return append(dst, "null"...)
-	case batch.Invalid:
+	case mark == batch.Invalid:
 		return appendJSONString(dst, invalidText(c, row))
 	}
 	switch c.Type.Kind {
@@ -85,7 +88,7 @@ func JSON(dst []byte, c *batch.Column, row int32) []byte {
 				if len(dst) > start {
 					dst = append(dst, ',')
 				}
-				dst = JSON(append(appendJSONString(dst, c.Type.Fields[i].Name), ':'), f, row)
+				dst = appendJSON(append(appendJSONString(dst, c.Type.Fields[i].Name), ':'), f, row, inUnion || c.Type.Union)
 			}
 		}
 		return append(dst, '}')
@@ -96,7 +99,7 @@ func JSON(dst []byte, c *batch.Column, row int32) []byte {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = JSON(dst, v.Elems, v.Start+i)
+			dst = appendJSON(dst, v.Elems, v.Start+i, inUnion)
 		}
 		return append(dst, ']')
 	case dml.String:

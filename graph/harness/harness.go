@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/diag"
@@ -204,7 +205,7 @@ func (r *Rig) Run(ctx context.Context) (exec.Snapshot, error) {
 	job := &components.Job{
 		Context: ctx, FS: vfs.OS, Outputs: outputs, Memory: components.NewBudget(cmp.Or(r.opts.Memory, run.DefaultMemory())),
 		ScratchDir: folder, StateDir: folder, LogFile: func(string, []byte) error { return nil },
-		Workers: cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(r.opts.BatchSize, run.DefaultBatchSize), MorselBytes: r.opts.MorselBytes,
+		Began: time.Now(), Workers: cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(r.opts.BatchSize, run.DefaultBatchSize), MorselBytes: r.opts.MorselBytes,
 	}
 	for _, phase := range p.Phases {
 		if err := exec.RunPhase(job, phase, tracker); err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/landing"
-	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/xfr/vm"
@@ -110,25 +109,6 @@ func (b *builder) describe(e *Edge) components.Flow {
 	return e.Flow
 }
 
-// unifyFormats converts the flows that enter one port to the format of the first.
-func (b *builder) unifyFormats(n *Node) bool {
-	for _, e := range slices.Clone(n.In) {
-		first := n.Into(e.ToPort)[0]
-		if want := b.describe(first).Type; !dml.Equal(b.describe(e).Type, want) && n.Kind != "trash" {
-			format := components.Value{Pos: e.pos, Form: components.Code, Source: &diag.Source{Name: first.From.Name + " format", Text: dml.Print(want)}}
-			why := fmt.Sprintf("the flows into %s have different formats", n.Name)
-			known, from := len(b.faults), e.From
-			if !b.insert(n, e.ToPort, []*Edge{e}, "reformat", why, []components.Assignment{{Name: "format", Value: format}}) {
-				for _, fault := range b.faults[known:] {
-					fault.Hint = fmt.Sprintf("%s, so the records of %s are assigned by field name to the format of %s", why, from.Name, first.From.Name)
-				}
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // insert puts a new node on some edges into a port, or in front of a port that has none.
 func (b *builder) insert(consumer *Node, port string, edges []*Edge, kind, why string, settings []components.Assignment) bool {
 	pos := consumer.pos
@@ -221,18 +201,6 @@ func downstream(n *Node, port string, visit func(*Node) bool, follow func(compon
 			return
 		}
 	}
-}
-
-func (v *view) DownstreamFormat(port string) (format *dml.Type) {
-	downstream(v.node, port, func(n *Node) bool {
-		if n.descriptor.DeclaresFormat && n.settings.Has("format") {
-			format = n.settings.Format("format")
-			v.faults.Add(n.pos, n.settings.Faults.Err())
-			return true
-		}
-		return false
-	}, func(p components.Port) bool { return p.Passes })
-	return format
 }
 
 func (v *view) DownstreamDepth(port string) (depth int) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/copybook"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/key"
 )
@@ -46,8 +47,8 @@ func (r *recorder) SQL(v components.Value) (components.SQL, error) {
 	return sql, err
 }
 
-func (r *recorder) Format(v components.Value, charset string) (*dml.Type, error) {
-	t, err := r.Loader.Format(v, charset)
+func (r *recorder) Format(v components.Value, opts copybook.Options) (*dml.Type, error) {
+	t, err := r.Loader.Format(v, opts)
 	if t != nil {
 		r.record(dml.Print(t))
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/weir/weir/graph/exec"
@@ -17,6 +18,8 @@ import (
 // checkpoint is the note that goes with a commit: all that a resume needs to know.
 type checkpoint struct {
 	Phases []finishedPhase `json:"phases"`
+	// Began is when the first run started.
+	Began time.Time `json:"began"`
 	// Params holds a digest of each parameter, to tell which have changed.
 	Params map[string]string `json:"params,omitempty"`
 	// Frozen holds the computed values, as pairs of bytes because they need not be UTF-8.
@@ -50,7 +53,7 @@ func (c checkpoint) frozen() map[string]string {
 }
 
 func (j *job) checkpointNote() []byte {
-	c := checkpoint{Phases: j.progress.Phases, Params: j.paramDigests(), Counts: j.counts(), Runs: j.resumed.Runs}
+	c := checkpoint{Phases: j.progress.Phases, Began: j.progress.Began, Params: j.paramDigests(), Counts: j.counts(), Runs: j.resumed.Runs}
 	if j.history.dir != "" {
 		c.Runs = append(slices.Clone(c.Runs), j.history.dir)
 	}

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/diag"
@@ -174,7 +175,9 @@ func (j *job) prepare() (err error) {
 	if j.resumed.Phases != nil {
 		j.Params.Frozen = j.resumed.frozen()
 	}
-	j.progress = j.resumed
+	if j.progress = j.resumed; j.progress.Began.IsZero() {
+		j.progress.Began = time.Now()
+	}
 	if err := j.compile(); err != nil {
 		return err
 	}
@@ -240,7 +243,7 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	shared := &components.Job{
 		Context: ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory),
 		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
-		Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
+		Began: j.progress.Began, Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}
 	defer func() {
 		if closeErr := closeAll(shared.Participants.Take()); closeErr != nil {

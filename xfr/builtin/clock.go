@@ -20,11 +20,11 @@ func clockFunctions() []*Function {
 	return []*Function{
 		now, now.alias("utc_now"),
 		define(`datetime local_now()`, "The present time in the machine's zone. No other function depends on that zone.",
-			clock(dml.ISOTime, func() int64 { t := utcNow(); return t + offsetAt(t, time.Local) }), `date_year(local_now()) > 2000`, `1`).volatile(),
-		define(`datetime now1()`, "The time of the run's first call to `now1` or `today1`.", clock(dml.ISOTime, firstNow), `now1() == now1()`, `1`).volatile(),
+			clock(dml.ISOTime, func(h vm.Host) int64 { t := utcNow(h); return t + offsetAt(t, time.Local) }), `date_year(local_now()) > 2000`, `1`).volatile(),
+		define(`datetime now1()`, "The time in UTC at which the job started. A resumed job keeps it.", clock(dml.ISOTime, began), `now1() == now1()`, `1`).volatile(),
 		define(`date today()`, "The present date in UTC. As an integer it is the days since 1900-01-01.",
-			clock(dml.ISODate, func() int64 { return utcNow() / day }), `(integer(4))today() > 45000`, `1`).volatile(),
-		define(`date today1()`, "The date of `now1`.", clock(dml.ISODate, func() int64 { return firstNow() / day }), `date_day(today1()) == date_day(now1())`, `1`).volatile(),
+			clock(dml.ISODate, func(h vm.Host) int64 { return utcNow(h) / day }), `(integer(4))today() > 45000`, `1`).volatile(),
+		define(`date today1()`, "The date of `now1`.", clock(dml.ISODate, func(h vm.Host) int64 { return began(h) / day }), `date_day(today1()) == date_day(now1())`, `1`).volatile(),
 		fromUTC, fromUTC.alias("datetime_change_zone"),
 		define(`datetime timezone_to_utc(datetime t, string zone)`, "The UTC time at which clocks in a zone show `t`. A time that they skip or repeat takes the offset from before the change.",
 			inZone(toUTC), `timezone_to_utc(`+sampleTime+`, "+05:30")`, `"2024-03-31 08:35:09"`).fallible(),
@@ -34,14 +34,14 @@ func clockFunctions() []*Function {
 	}
 }
 
-func utcNow() int64 { return time.Now().UnixMicro() + unixEpoch }
+func utcNow(vm.Host) int64 { return time.Now().UnixMicro() + unixEpoch }
 
-var firstNow = sync.OnceValue(utcNow)
+func began(h vm.Host) int64 { return h.Began().UnixMicro() + unixEpoch }
 
 // clock reads the time once for each batch.
-func clock(result *dml.Type, read func() int64) binder {
+func clock(result *dml.Type, read func(vm.Host) int64) binder {
 	return loop(result, func(c *vm.Call) {
-		t := read()
+		t := read(c.Host)
 		for _, at := range c.Sel {
 			c.Out.Ints[at] = t
 		}

@@ -3,6 +3,7 @@ package builtin
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -48,7 +49,9 @@ func compileGroups(text string) (*pattern, error) { return compilePattern(text, 
 
 func compilePattern(text string, groups bool) (*pattern, error) {
 	p, err := regex.Compile(text, groups)
-	if err != nil {
+	if err != nil && slices.ContainsFunc([]string{"(?=", "(?!", "(?<=", "(?<!"}, func(s string) bool { return strings.Contains(text, s) }) {
+		return nil, fmt.Errorf("the pattern %s looks ahead or behind, which Weir's patterns cannot do; match a group instead", quote(text))
+	} else if err != nil {
 		return nil, fmt.Errorf("the pattern %s is not valid: %w", quote(text), err)
 	}
 	return p, nil

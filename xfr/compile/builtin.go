@@ -104,7 +104,7 @@ func (c *compiler) toClass(v value, class builtin.Class) value {
 		}
 		fallthrough
 	case builtin.Text:
-		return c.loosely(v, dml.AnyString)
+		return c.loosely(c.foundText(v), dml.AnyString)
 	case builtin.Int:
 		return c.whole(v)
 	case builtin.Numeric:

@@ -189,6 +189,15 @@ func (c *compiler) toFamily(v value, t *dml.Type) value {
 	return c.toFamily(c.toFamily(v, dml.AnyString), t)
 }
 
+// foundText converts a number or date that a file stores as characters to its text,
+// whether it is valid or not. It returns any other value as it is.
+func (c *compiler) foundText(v value) value {
+	if !v.stored || !v.is(dml.Decimal, dml.Date, dml.Datetime) || v.typ.Storage != dml.Text && v.typ.Storage != dml.Zoned {
+		return v
+	}
+	return c.apply(ops.FormatOrFound(v.typ), dml.AnyString, v)
+}
+
 // dateOf gives the date that an integer stands for.
 func (c *compiler) dateOf(days value) value {
 	epoch := value{typ: dml.ISODate, reg: c.constant(oneRow(dml.ISODate))}

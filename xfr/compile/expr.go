@@ -114,6 +114,11 @@ func (c *compiler) number(e *syntax.Number) value {
 
 // fieldNamed takes a field of the value of an expression.
 func (c *compiler) fieldNamed(record value, name string, pos diag.Pos, of syntax.Expr) value {
+	if record.is(dml.Record) {
+		if path := record.typ.FieldPath(name); len(path) > 1 {
+			record = record.field(path[0])
+		}
+	}
 	i := c.fieldIndex(record, name, pos, of)
 	if i < 0 {
 		return unknown
@@ -160,7 +165,9 @@ func (c *compiler) cast(e *syntax.Cast) value {
 		want = t
 	}
 	v := c.expr(e.X, want)
-	c.pos = e.Pos
+	if c.pos = e.Pos; t != nil && t.Kind == dml.String {
+		v = c.foundText(v)
+	}
 	v = c.assign(v, t, true)
 	v.literal = false
 	return v

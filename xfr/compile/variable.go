@@ -100,8 +100,8 @@ func (c *compiler) variable(name string) *variable {
 func (c *compiler) ident(e *syntax.Ident) value {
 	f := c.frame
 	if f.block.find(e.Name) == nil && f.record.is(dml.Record) {
-		if i := f.record.typ.FieldIndex(e.Name); i >= 0 {
-			return f.record.field(i)
+		if f.record.typ.FieldPath(e.Name) != nil {
+			return c.fieldNamed(f.record, e.Name, e.Pos, e)
 		}
 		if e.Name == "this_record" || e.Name == "in" {
 			return f.record

@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"time"
+
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 )
@@ -76,6 +78,8 @@ type Host interface {
 	// Component names the component, and Partitions counts its partitions.
 	Component() string
 	Partitions() int
+	// Began is when the job first started.
+	Began() time.Time
 }
 
 // Lookup is a keyed table that transforms search. A component implements it.

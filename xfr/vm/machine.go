@@ -3,6 +3,8 @@ package vm
 import (
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -374,3 +376,6 @@ func (noHost) Leave()            {}
 func (noHost) Log(_, _ string)   {}
 func (noHost) Component() string { return "" }
 func (noHost) Partitions() int   { return 1 }
+func (noHost) Began() time.Time  { return firstAsked() }
+
+var firstAsked = sync.OnceValue(time.Now)

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/dml/copybook"
 	"github.com/weir/weir/dml/render"
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/xfr"
@@ -52,7 +53,7 @@ func (e engine) dump(c *cli.Context) error {
 		return usageError("-bytes cannot go with -json or -print")
 	}
 	if format, given := r.setting("format"); given && (len(r.urls) == 0 || c.Bool("describe")) {
-		t, err := graph.NewParams(parameters()).Format(format, c.String("charset"))
+		t, err := graph.NewParams(parameters()).Format(format, copybook.Options{Charset: c.String("charset"), Occurs: copybook.Form(c.String("occurs"))})
 		if err != nil {
 			return errors.Join(nothingRan(err), formatHint(format))
 		}
