@@ -160,6 +160,10 @@ func (p *Picture) addPlan(planned *plan.Plan, boxes map[string]*Box) {
 					b.Depth = e.Flow.Depth
 				}
 			}
+			// A file has its own layout, whatever that of the flow into it.
+			if own := *n.Binding.Settings; len(n.Binding.Writes) > 0 && len(n.Out) == 0 && own.Descriptor.Depth != nil {
+				b.Depth = max(1, own.Descriptor.Depth(&own))
+			}
 			for _, lookup := range n.Lookups {
 				source := boxes[lookup.Name]
 				if source == nil {

@@ -55,7 +55,7 @@ func (b *Box) title() string {
 }
 
 func (b *Box) subtitle() string {
-	return shortened(strings.TrimSpace(b.Kind+" "+b.Key), max(24, min(40, len(b.Kind))))
+	return shortened(strings.TrimSpace(b.Kind+" "+strings.ReplaceAll(b.Key, " descending", "↓")), max(28, min(40, len(b.Kind))))
 }
 
 // badge shows the layout of a component that is not serial.
