@@ -66,7 +66,7 @@ func Init(dir, example string) error {
 			return err
 		}
 	}
-	for _, folder := range slices.Concat(codeFolders, []string{"data/serial/out"}) {
+	for _, folder := range slices.Concat(codeFolders, []string{"test", "data/serial/out"}) {
 		if err := vfs.OS.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
 			return err
 		}
