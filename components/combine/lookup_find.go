@@ -68,7 +68,7 @@ func (f *tableFinder) Find(keys []*batch.Column, n int, sel []int32, matches []i
 	}
 }
 
-func (f *tableFinder) Next(match int64) int64 { return int64(f.table.Next[match]) }
+func (f *tableFinder) Next(match int64) int64 { return int64(f.table.Next(int32(match))) }
 
 func (f *tableFinder) Read(out *batch.Column, field, n int, sel []int32, matches []int64) {
 	f.numbers = batch.Sized(f.numbers, n)

@@ -137,10 +137,16 @@ func (r *Reader) search(past func(storedKey) bool) int64 {
 		return 0
 	}
 	first, end := int64(le.Uint32(ends)), int64(le.Uint32(ends[4:]))
-	return first + int64(sort.Search(int(end-first), func(i int) bool {
+	isPast := func(i int) bool {
 		k, _ := r.key(first + int64(i))
 		return past(k)
-	}))
+	}
+	// A bucket is long only if one key fills it, and then that key most likely comes first.
+	if first == end || isPast(0) {
+		return first
+	}
+	first++
+	return first + int64(sort.Search(int(end-first), isPast))
 }
 
 // Find returns the first match, in input order, for some encoded exact parts.

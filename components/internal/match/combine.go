@@ -121,7 +121,7 @@ func (m *Matcher) advance(k *worker, t *table, row int32) bool {
 		if record < 0 || m.Inputs[i].Dedup {
 			continue
 		}
-		if k.cursor[i] = t.Next[record]; k.cursor[i] >= 0 {
+		if k.cursor[i] = t.Next(record); k.cursor[i] >= 0 {
 			return true
 		}
 		k.cursor[i] = k.inputs[i].first[row]
@@ -262,11 +262,11 @@ func (m *Matcher) restUnused(w *components.Worker, t *table, input int, places [
 	for row, id := range k.ids {
 		record := t.First[input][id]
 		if record >= 0 && t.matched[id].Load() {
-			if record = t.Next[record]; !m.Inputs[input].Dedup {
+			if record = t.Next(record); !m.Inputs[input].Dedup {
 				continue
 			}
 		}
-		for ; record >= 0; record = t.Next[record] {
+		for ; record >= 0; record = t.Next(record) {
 			if in.matches = append(in.matches, record); places != nil {
 				k.combinedPlaces = append(k.combinedPlaces, places[row])
 			}

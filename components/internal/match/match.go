@@ -219,7 +219,9 @@ func (m *Matcher) EndInput(port string) error {
 	}
 	if !m.BySort && !m.Paired && !slices.ContainsFunc(m.stores, (*spill.Store).Spilled) {
 		m.table = &table{}
-		return m.build(m.table, int(m.records.Load()), m.stores...)
+		err := m.table.Build(m.env, len(m.Inputs), int(m.records.Load()), m.stores...)
+		m.clearMatched(m.table)
+		return err
 	}
 	m.sorter = extsort.New(m.env, 0)
 	for _, store := range m.stores {
@@ -238,13 +240,11 @@ func (m *Matcher) EndInput(port string) error {
 	return nil
 }
 
-func (m *Matcher) build(t *table, records int, stores ...*spill.Store) error {
-	err := t.Build(m.env, len(m.Inputs), records, stores...)
+func (m *Matcher) clearMatched(t *table) {
 	if m.needsRest() {
 		t.matched = batch.Sized(t.matched, t.Keys.Len())
 		clear(t.matched)
 	}
-	return err
 }
 
 // needsRest reports whether anything is left to do when the streamed input has ended.

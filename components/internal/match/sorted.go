@@ -62,7 +62,8 @@ func (m *Matcher) matchRange(w *components.Worker, entries []string, last bool) 
 		return k.store.Add(w, k.framed, 0)
 	})
 	if err == nil && !k.built && (last || len(k.streamedRows) > 0) {
-		k.built, err = true, m.build(&k.table, 0, k.store)
+		k.built, err = true, k.table.BuildSorted(m.env, len(m.Inputs), k.store)
+		m.clearMatched(&k.table)
 	}
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func (m *Matcher) checkUnique(k *worker, t *table, b *batch.Batch, sel []int32) 
 	for _, row := range sel {
 		switch record := first[row]; {
 		case record < 0:
-		case repeats && t.Next[record] >= 0:
+		case repeats && t.Next(record) >= 0:
 			return m.Repeated(held, m.Inputs[m.streamed].Key, b, row)
 		case t.matched[k.ids[row]].Swap(true):
 			return m.Repeated(m.streamed, m.Inputs[m.streamed].Key, b, row)
@@ -35,7 +35,7 @@ func (m *Matcher) takeFirsts(k *worker, t *table, sel []int32) {
 		}
 		id := k.ids[row]
 		if first[row] = heads[id]; first[row] >= 0 {
-			heads[id] = t.Next[first[row]]
+			heads[id] = t.Next(first[row])
 			t.matched[id].Store(heads[id] < 0)
 		}
 	}

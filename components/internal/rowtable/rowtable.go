@@ -38,15 +38,16 @@ func Shared(key string) int {
 // Table numbers keys and records. A record's number is also called a match.
 type Table struct {
 	Keys hashtable.Table
-	// First holds, by input and key, the first record or -1. Next chains the rest, in input order.
+	// First holds, by input and key, the first record or -1. Next gives the rest.
 	First [][]int32
-	Next  []int32
 	// Repeats says, by input, whether any key has several records.
 	Repeats []bool
 
 	counts []int // of records, by input
 	chunks []chunk
 	places []place
+	next   []int32
+	group  *group // if set, in place of those two
 
 	last    [][]int32
 	probe   hashtable.Probe
@@ -70,14 +71,14 @@ func (t *Table) Build(env *components.Env, inputs, records int, stores ...*spill
 	if records > math.MaxInt32/2 {
 		return errors.New("more than 1,073,741,823 records to hold by key")
 	}
-	t.counts = make([]int, inputs)
+	t.counts, t.group = make([]int, inputs), nil
 	t.Keys.Reset()
 	t.Keys.Reserve(records)
 	t.First, t.last, t.Repeats = batch.Sized(t.First, inputs), batch.Sized(t.last, inputs), make([]bool, inputs)
 	for i := range t.First {
 		t.First[i], t.last[i] = batch.Sized(t.First[i], records)[:0], t.last[i][:0]
 	}
-	t.chunks, t.places, t.Next = t.chunks[:0], batch.Sized(t.places, records)[:0], batch.Sized(t.Next, records)[:0]
+	t.chunks, t.places, t.next = t.chunks[:0], batch.Sized(t.places, records)[:0], batch.Sized(t.next, records)[:0]
 	for _, store := range stores {
 		for _, c := range store.Chunks() {
 			data, err := store.Read(c, 0, c.Size, &t.buffer)
@@ -91,7 +92,8 @@ func (t *Table) Build(env *components.Env, inputs, records int, stores ...*spill
 	return nil
 }
 
-func (t *Table) add(data string) {
+// insertKeys splits a chunk into t.entries, and numbers their keys in t.ids.
+func (t *Table) insertKeys(data string) {
 	t.entries, _ = entry.Split(t.entries[:0], data)
 	n := len(t.entries)
 	t.keys, t.ids = batch.Sized(t.keys, n), batch.Sized(t.ids, n)
@@ -105,6 +107,10 @@ func (t *Table) add(data string) {
 			t.First[i] = append(t.First[i], -1)
 		}
 	}
+}
+
+func (t *Table) add(data string) {
+	t.insertKeys(data)
 	offset := 0
 	for i, e := range t.entries {
 		input, id, record := Tag(entry.Key(e))&^Lone, t.ids[i], int32(len(t.places))
@@ -114,7 +120,7 @@ func (t *Table) add(data string) {
 			t.chain(input, id, record)
 		}
 		t.counts[input]++
-		t.places, t.Next = append(t.places, place{uint32(len(t.chunks)), uint32(offset)}), append(t.Next, -1)
+		t.places, t.next = append(t.places, place{uint32(len(t.chunks)), uint32(offset)}), append(t.next, -1)
 		offset += len(e)
 	}
 }
@@ -124,7 +130,7 @@ func (t *Table) chain(input byte, id, record int32) {
 	known := len(t.last[input])
 	last := batch.Sized(t.last[input], len(t.First[input]))
 	clear(last[known:])
-	t.Next[max(last[id], t.First[input][id])] = record
+	t.next[max(last[id], t.First[input][id])] = record
 	last[id], t.last[input], t.Repeats[input] = record, last, true
 }
 
@@ -132,7 +138,7 @@ func (t *Table) chain(input byte, id, record int32) {
 func (t *Table) Firsts(input int, sel, ids, first []int32) {
 	// With one record for each key, the two have the same numbers.
 	heads := t.First[input]
-	alike := t.counts[input] == len(t.Next) && len(t.Next) == len(heads)
+	alike := t.counts[input] == len(t.next) && len(t.next) == len(heads)
 	if !alike {
 		raw.Prefetch(heads, ids, sel)
 	}
@@ -150,6 +156,7 @@ type Reader struct {
 	cells          []string
 	arena          batch.Arena
 	buffer         []byte
+	pages          [2]page
 }
 
 // Entries returns, by row, the entry of each selected match that is not -1. They last until the next call.
@@ -162,6 +169,13 @@ func (r *Reader) Entries(t *Table, n int, sel []int32, matches []int32) ([]strin
 		} else {
 			r.Missing = append(r.Missing, row)
 		}
+	}
+	if t.group != nil {
+		var err error
+		for i := 0; err == nil && i < len(r.Found); i++ {
+			r.cells[r.Found[i]], err = r.fromGroup(t, matches[r.Found[i]])
+		}
+		return r.cells, err
 	}
 	raw.Prefetch(t.places, matches, r.Found)
 	cells, onDisk := r.cells, false
