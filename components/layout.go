@@ -1,6 +1,7 @@
 package components
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -36,8 +37,8 @@ func (s *Settings) LayoutDepth() int {
 			return nodes
 		}
 	}
-	location, err := mfs.Resolve(s.FS, text)
-	if !s.Check(Layout.Name, err) {
+	location, ok := s.Locate(Layout.Name, text)
+	if !ok {
 		return 0
 	}
 	switch info, err := s.FS.Stat(location.Path); {
@@ -46,8 +47,7 @@ func (s *Settings) LayoutDepth() int {
 		return 0
 	case err == nil && info.IsDir():
 		// A folder has the layout that a file in it would.
-		location, err = mfs.Resolve(s.FS, text+"/any")
-		s.Check(Layout.Name, err)
+		location, _ = s.Locate(Layout.Name, text+"/any")
 	}
 	return len(location.Partitions)
 }
@@ -56,6 +56,7 @@ func (s *Settings) LayoutDepth() int {
 type Copies uint8
 
 // With FullCopies each partition holds every record. With SomeCopies they did, but may since have come to differ.
+// Data sets store these numbers.
 const (
 	NoCopies Copies = iota
 	SomeCopies
@@ -75,4 +76,16 @@ func (b *Binding) Once(port string) Flow {
 	why := b.Name + " sees all partitions, so needs only one copy of what was broadcast"
 	b.Insert(port, "filter_by_expression", why, Set("select_expr", "this_partition() == 0"))
 	return b.Insert(port, "gather", why)
+}
+
+// Locate resolves a URL from a setting. If its multifile system has not been
+// made yet, that is noted in Unready, and the plan goes on as for a plain file.
+func (s *Settings) Locate(setting, url string) (mfs.Location, bool) {
+	location, err := mfs.Resolve(s.FS, url)
+	if errors.Is(err, mfs.ErrPlainFolder) {
+		v, _ := s.Value(setting)
+		s.Unready.Add(v.Pos, err)
+		location, err = mfs.Resolve(s.FS, strings.TrimPrefix(url, "mfile:"))
+	}
+	return location, s.Check(setting, err)
 }

@@ -63,3 +63,26 @@ func CheckSettled(fsys vfs.FS, loc Location) error {
 	}
 	return busy
 }
+
+// Guard returns a check, for when all of a location's partitions have been opened
+// or read, that no commit came in between and mixed old ones with new.
+func Guard(fsys vfs.FS, loc Location) func() error {
+	if !loc.Multi {
+		return func() error { return nil }
+	}
+	// Every commit replaces the control file, last of all. It is missing if the multifile is only staged.
+	version := func() (size, modified int64) {
+		if info, err := fsys.Stat(loc.Path); err == nil {
+			return info.Size(), info.ModTime().UnixNano()
+		}
+		return 0, 0
+	}
+	size, modified := version()
+	return func() error {
+		err := CheckSettled(fsys, loc)
+		if newSize, newModified := version(); err != nil || newSize != size || newModified != modified {
+			return fmt.Errorf("another job changed %s while it was being read: try again", loc.URL)
+		}
+		return nil
+	}
+}

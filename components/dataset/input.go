@@ -135,7 +135,7 @@ func (r *reader) open() error {
 	}
 	holds := (planned.Order == nil || found.Order.Sorts(planned.Order)) &&
 		(planned.Spread == nil || sameKey(planned.Spread, found.Spread) && planned.Depth == found.Depth) &&
-		(planned.Depth == 1 || planned.Depth >= found.Depth)
+		(planned.Depth == 1 || planned.Depth >= found.Depth && planned.Copies == found.Copies)
 	for _, w := range r.contents.writes {
 		if !holds && !w.isEmpty() {
 			return fmt.Errorf("%s is sorted or partitioned otherwise than when the job was planned; run the job again", name)

@@ -25,8 +25,7 @@ type output struct {
 func bindOutput(b *components.Binding) components.Component {
 	url, format := b.Text("url"), b.Format("format")
 	out := &output{mode: map[string]mfs.Mode{"append": mfs.Append, "create": mfs.Create}[b.Choice("mode")]}
-	var err error
-	if out.location, err = mfs.Resolve(b.FS, url); !b.Check("url", err) || b.Failed() {
+	if out.location, _ = b.Locate("url", url); b.Failed() {
 		return nil
 	}
 	b.Writes = []string{out.location.Path}
@@ -50,7 +49,7 @@ func bindOutput(b *components.Binding) components.Component {
 	if flow.Spread != nil && len(flow.Spread.Parts) == 0 {
 		flow.Spread = nil
 	}
-	out.flow = components.Flow{Type: flow.Type, Depth: flow.Depth, Order: flow.Order, Spread: flow.Spread, Bytes: flow.Bytes}
+	out.flow = components.Flow{Type: flow.Type, Depth: flow.Depth, Order: flow.Order, Spread: flow.Spread, Copies: flow.Copies, Bytes: flow.Bytes}
 	return out
 }
 

@@ -26,12 +26,13 @@ type header struct {
 	Version int `json:"data_set"`
 	Rows    int `json:"packed_rows"`
 	// The write filled Files block files, of which this is number File.
-	File   int       `json:"file"`
-	Files  int       `json:"files"`
-	Format string    `json:"format"`
-	Depth  int       `json:"partitions"`
-	Order  []keyPart `json:"order,omitempty"`
-	Spread []keyPart `json:"partitioned_by,omitempty"`
+	File   int               `json:"file"`
+	Files  int               `json:"files"`
+	Format string            `json:"format"`
+	Depth  int               `json:"partitions"`
+	Order  []keyPart         `json:"order,omitempty"`
+	Spread []keyPart         `json:"partitioned_by,omitempty"`
+	Copies components.Copies `json:"copies,omitempty"`
 }
 
 type keyPart struct {
@@ -46,7 +47,7 @@ func newHeader(flow components.Flow, file, files int) ([]byte, error) {
 		}
 		return parts
 	}
-	return json.Marshal(header{version, packed.Version, file, files, dml.Print(flow.Type), flow.Depth, stored(flow.Order), stored(flow.Spread)})
+	return json.Marshal(header{version, packed.Version, file, files, dml.Print(flow.Type), flow.Depth, stored(flow.Order), stored(flow.Spread), flow.Copies})
 }
 
 func parseHeader(text []byte) (h header, err error) {
@@ -66,7 +67,7 @@ func (h header) flow(formats map[string]*dml.Type) (flow components.Flow, err er
 			return flow, fmt.Errorf("its format cannot be read: %v", err)
 		}
 	}
-	flow = components.Flow{Type: formats[h.Format], Depth: h.Depth}
+	flow = components.Flow{Type: formats[h.Format], Depth: h.Depth, Copies: h.Copies}
 	resolve := func(parts []keyPart) (k *key.Key) {
 		written := &syntax.Key{}
 		for _, part := range parts {
@@ -108,6 +109,7 @@ func (c *contents) close() {
 // add opens a data set. Current gives the files that hold a partition.
 func (c *contents) add(fsys vfs.FS, loc mfs.Location, current func(path string) ([]string, error)) error {
 	var files []*block.Reader
+	unmixed := mfs.Guard(fsys, loc)
 	for _, partition := range loc.Partitions {
 		paths, err := current(partition)
 		if err != nil {
@@ -127,6 +129,9 @@ func (c *contents) add(fsys vfs.FS, loc mfs.Location, current func(path string) 
 			}
 			files = append(files, series...)
 		}
+	}
+	if err := unmixed(); err != nil {
+		return err
 	}
 	if err := c.match(loc.URL, files); err != nil {
 		return fmt.Errorf("%s: %w", loc.URL, err)
@@ -208,6 +213,9 @@ func (c *contents) flow() (components.Flow, error) {
 		}
 		if w.flow.Depth != all.Depth || !sameKey(w.flow.Spread, all.Spread) {
 			all.Spread = nil
+		}
+		if w.flow.Copies != all.Copies || w.flow.Depth != all.Depth && all.Copies != components.NoCopies {
+			all.Copies = components.SomeCopies
 		}
 		all.Depth = max(all.Depth, w.flow.Depth)
 	}

@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/mfs"
@@ -25,6 +27,9 @@ func survey(b *components.Binding, urls []string) (components.Flow, error) {
 	defer c.close()
 	for _, url := range urls {
 		found, err := mfs.Find(b.FS, url, coming...)
+		if errors.Is(err, mfs.ErrPlainFolder) {
+			found, err = mfs.Find(b.FS, strings.TrimPrefix(url, "mfile:"), coming...) // its system may be yet to be made
+		}
 		if err != nil {
 			return components.Flow{}, err
 		}

@@ -39,11 +39,15 @@ func (s shell) cat(c *cli.Context) error {
 			}
 			continue
 		}
+		unmixed := mfs.Guard(s.fs, loc)
 		for _, path := range loc.Partitions {
 			// Between two files, io.Copy leaves the work to the kernel.
 			if err := s.read(path, func(r io.Reader) error { _, err := io.Copy(c.App.Writer, r); return err }); err != nil {
 				return err
 			}
+		}
+		if err := unmixed(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -95,7 +99,7 @@ func (s shell) write(ctx context.Context, j *journal.Journal, from, to entry, th
 	if err != nil {
 		return err
 	}
-	failures := make([]error, len(files))
+	failures, unmixed := make([]error, len(files)), mfs.Guard(s.fs, from.Location)
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var running sync.WaitGroup
 	for i, f := range files {
@@ -115,7 +119,7 @@ func (s shell) write(ctx context.Context, j *journal.Journal, from, to entry, th
 		})
 	}
 	running.Wait()
-	return errors.Join(failures...)
+	return errors.Join(append(failures, unmixed())...)
 }
 
 // keepPrivate opens a new copy to no one who could not read its source.
