@@ -115,6 +115,8 @@ type Job struct {
 	ScratchDir func() (string, error)
 	// StateDir returns a folder for flows that cross a break. It lasts until the job ends.
 	StateDir func() (string, error)
+	// WillRead, if it is set, is told of inputs that are in no Binding.Reads, for the checks on a restart.
+	WillRead func([]mfs.Location)
 	// LogFile appends to a file of the given name that is kept with the run's log.
 	LogFile func(name string, text []byte) error
 

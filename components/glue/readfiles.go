@@ -88,8 +88,7 @@ func ReadMultipleFiles(reader *components.Descriptor) *components.Descriptor {
 		Aliases: []string{"readfiles"},
 		Summary: "Reads the files that its input records name, in that order.",
 		Help: "Each is read as " + reader.Kind + " does. A name is a path, never a pattern, and may not have `..` in it. " +
-			"A bad name or a missing file stops the job. To carry other fields of the input along, join on `file_name_field`. " +
-			"A restart does not check whether these files have changed.",
+			"A bad name or a missing file stops the job. To carry other fields of the input along, join on `file_name_field`.",
 		Example:  readMultipleFilesExample,
 		Settings: slices.Concat(namingSettings, settings),
 		Inputs:   []components.Port{components.In},
@@ -160,6 +159,11 @@ func (r *filesReader) Push(w *components.Worker, _ string, b *batch.Batch) error
 	return nil
 }
 
-func (r *filesReader) Drain() (components.Source, error) { return r.reader.Drain() }
+func (r *filesReader) Drain() (components.Source, error) {
+	if r.env.WillRead != nil {
+		r.env.WillRead(r.files)
+	}
+	return r.reader.Drain()
+}
 
 func (r *filesReader) Close() error { return r.reader.Close() }

@@ -21,13 +21,25 @@ type fingerprint struct {
 	journal.Stamp
 	// Hash, if it is not 0, decides in place of the time, so a file may be fetched again.
 	Hash uint64 `json:"hash,omitempty"`
+	// Named is set if records named the file, so that none of the phase's patterns need lead to it.
+	Named bool `json:"named,omitempty"`
 }
 
-// fingerprints describes the regular files that paths and globs lead to now.
-// Its keys are real paths, quoted because JSON would spoil those that are not UTF-8.
-func fingerprints(fsys vfs.FS, patterns []string, hash bool) (map[string]fingerprint, error) {
-	prints := map[string]fingerprint{}
-	room := int64(hashedBytes)
+// inputs collects the fingerprints of the regular files that a phase reads.
+type inputs struct {
+	fs vfs.FS
+	// room is the number of bytes that may still be hashed.
+	room int64
+	// prints has real paths as keys, quoted because JSON would spoil those that are not UTF-8.
+	prints map[string]fingerprint
+}
+
+// findInputs describes the files that paths and globs lead to now.
+func findInputs(fsys vfs.FS, patterns []string, hash bool) (*inputs, error) {
+	in := &inputs{fs: fsys, room: -1, prints: map[string]fingerprint{}}
+	if hash {
+		in.room = hashedBytes
+	}
 	for _, pattern := range patterns {
 		// What cannot be found or read here is for the phase's own reader to report.
 		found, _ := mfs.Find(fsys, pattern)
@@ -36,43 +48,66 @@ func fingerprints(fsys vfs.FS, patterns []string, hash bool) (map[string]fingerp
 				return nil, err
 			}
 			for _, path := range loc.Partitions {
-				real, _ := fsys.RealPath(path)
-				info, err := fsys.Stat(real)
-				if err != nil || !info.Mode().IsRegular() || path == mfs.Standard {
-					continue
-				}
-				p := fingerprint{Stamp: journal.Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}}
-				if hash && p.Size <= room {
-					room -= p.Size
-					p.Hash = hashOf(fsys, real)
-				}
-				prints[strconv.Quote(real)] = p
+				in.add(path, false)
 			}
 		}
 	}
-	return prints, nil
+	return in, nil
 }
 
-// hashOf returns 0 for a file that cannot be read.
-func hashOf(fsys vfs.FS, path string) uint64 {
+func (in *inputs) addNamed(found []mfs.Location) {
+	for _, loc := range found {
+		for _, path := range loc.Partitions {
+			in.add(path, true)
+		}
+	}
+}
+
+func (in *inputs) add(path string, named bool) {
+	real, _ := in.fs.RealPath(path)
+	info, err := in.fs.Stat(real)
+	if _, known := in.prints[strconv.Quote(real)]; known || err != nil || !info.Mode().IsRegular() || path == mfs.Standard {
+		return
+	}
+	p := fingerprint{Stamp: journal.Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}, Named: named}
+	if p.Size <= in.room {
+		in.room -= p.Size
+		p.Hash, _ = hashOf(in.fs, real) // the phase's own reader reports a fault
+	}
+	in.prints[strconv.Quote(real)] = p
+}
+
+func hashOf(fsys vfs.FS, path string) (uint64, error) {
 	f, err := fsys.Open(path)
 	if err != nil {
-		return 0
+		return 0, err
 	}
 	defer f.Close()
 	sum := xxhash.New()
-	if _, err := io.Copy(sum, f); err != nil {
-		return 0
+	_, err = io.Copy(sum, f)
+	return sum.Sum64(), err
+}
+
+func (p fingerprint) differs(fsys vfs.FS, path string, now journal.Stamp) bool {
+	if p.Hash == 0 || now.Size != p.Size {
+		return now != p.Stamp
 	}
-	return sum.Sum64()
+	hash, err := hashOf(fsys, path)
+	return err != nil || hash != p.Hash
 }
 
 // changedInput says which of a finished phase's inputs differs from before, other than by the job's own commits.
 func changedInput(fsys vfs.FS, patterns []string, before map[string]fingerprint, committed map[string]*journal.Stamp) (string, error) {
-	now, err := fingerprints(fsys, patterns, false)
+	found, err := findInputs(fsys, patterns, false)
 	if err != nil {
 		return "", err
 	}
+	for key, was := range before {
+		if path, _ := strconv.Unquote(key); was.Named {
+			found.add(path, true)
+		}
+	}
+	now := found.prints
 	either := maps.Clone(now)
 	maps.Copy(either, before)
 	for _, key := range slices.Sorted(maps.Keys(either)) {
@@ -86,7 +121,7 @@ func changedInput(fsys vfs.FS, patterns []string, before map[string]fingerprint,
 			return "its input " + path + " has gone since", nil
 		case !existed:
 			return "its inputs have changed since: " + path + " is new", nil
-		case is.Size != was.Size, was.Hash == 0 && is.Modified != was.Modified, was.Hash != 0 && hashOf(fsys, path) != was.Hash:
+		case was.differs(fsys, path, is.Stamp):
 			return "its input " + path + " has changed since", nil
 		}
 	}

@@ -26,6 +26,8 @@ var outsideKinds = []string{"run_program", "output_table", "update_table", "run_
 // trial, and returns the undisturbed run's report.
 func Rehearse(ctx context.Context, opts Options) (report *Report, err error) {
 	opts = opts.withDefaults()
+	// Outputs are compared byte for byte. With several workers, the blocks of a compressed file or a data set would vary.
+	opts.Plan.Repeatable, opts.Workers = true, 1
 	probe := &job{Options: opts}
 	defer probe.reachStores(ctx)()
 	if err := probe.compile(); err != nil {
@@ -94,7 +96,7 @@ func (j *job) stops() ([]string, error) {
 }
 
 // runTrial runs the job in scratch space, stopping once at the given stop if that is not 0.
-func runTrial(ctx context.Context, opts Options, scratch string, stop int) (report *Report, outputs map[string]digest, err error) {
+func runTrial(ctx context.Context, opts Options, scratch string, stop int) (report *Report, outputs map[string]uint64, err error) {
 	dir := filepath.Join(scratch, fmt.Sprint(stop))
 	if err := opts.FS.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
@@ -112,7 +114,7 @@ func runTrial(ctx context.Context, opts Options, scratch string, stop int) (repo
 	return report, outputs, err
 }
 
-func compareOutputs(got, want map[string]digest) (err error) {
+func compareOutputs(got, want map[string]uint64) (err error) {
 	either := maps.Clone(got)
 	maps.Copy(either, want)
 	for _, path := range slices.Sorted(maps.Keys(either)) {

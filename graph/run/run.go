@@ -181,7 +181,27 @@ func (j *job) prepare() (err error) {
 	if err := j.compile(); err != nil {
 		return err
 	}
-	return j.checkResume()
+	if err := j.checkResume(); err != nil || j.startScriptDue() {
+		return err
+	}
+	return j.checkReady()
+}
+
+func (j *job) startScriptDue() bool {
+	return len(j.resumed.Phases) == 0 && j.plan.Graph.Start != nil && j.rehearsal == nil
+}
+
+// checkReady returns what the phases to come need and do not have, such as a multifile system.
+func (j *job) checkReady() error {
+	var missing diag.List
+	for _, phase := range j.plan.Phases[len(j.resumed.Phases):] {
+		for _, n := range phase.Nodes {
+			if n.Binding.Settings != nil {
+				missing = append(missing, n.Binding.Unready...)
+			}
+		}
+	}
+	return missing.Err()
 }
 
 func (j *job) load() (*graph.Graph, *graph.Params, error) {
@@ -221,14 +241,17 @@ func (j *job) scratchDir() (string, error) {
 
 func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	first := len(j.resumed.Phases)
-	if start := j.plan.Graph.Start; first == 0 && start != nil && j.rehearsal == nil {
-		if err := j.script(ctx, "start_script", start); err != nil {
+	if j.startScriptDue() {
+		if err := j.script(ctx, "start_script", j.plan.Graph.Start); err != nil {
 			return err
 		}
 		// The script may have made or changed the files that the plan was made for.
 		j.Params.Frozen = j.params.Computed()
 		j.stores.Disconnect()
 		if err := j.compile(); err != nil {
+			return err
+		}
+		if err := j.checkReady(); err != nil {
 			return err
 		}
 	}
@@ -266,16 +289,17 @@ func (j *job) runPhase(shared *components.Job, number int) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := fingerprints(j.stores.FS, phase.Reads, j.checkpointFollows(number))
+	read, err := findInputs(j.stores.FS, phase.Reads, j.checkpointFollows(number))
 	if err != nil {
 		return err
 	}
+	shared.WillRead = read.addNamed
 	if err := cmp.Or(exec.RunPhase(shared, phase, j.tracker), shared.Context.Err()); err != nil {
 		return err
 	}
 	j.journal.EndPhase()
 	j.outputs.EndPhase()
-	j.progress.Phases = append(j.progress.Phases, finishedPhase{phase.Code(), versions, inputs})
+	j.progress.Phases = append(j.progress.Phases, finishedPhase{phase.Code(), versions, read.prints})
 	if !phase.Checkpoint {
 		return nil
 	}

@@ -1,13 +1,10 @@
 package run
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"path/filepath"
 	"sync"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/mfs"
@@ -121,15 +118,12 @@ func (t *trial) Expand(urls []string) ([]mfs.Location, error) {
 	return mfs.Expand(t.fs, urls, staged...)
 }
 
-// digest is the same for files that have the same lines, in any order: the
-// order out of a gather, and between the keys of a rollup, is not promised.
-type digest struct{ lines, sum uint64 }
-
-func (t *trial) digests() (map[string]digest, error) {
-	digests := map[string]digest{}
+// digests returns a hash of each file that the trial wrote.
+func (t *trial) digests() (map[string]uint64, error) {
+	digests := map[string]uint64{}
 	for _, loc := range t.written {
 		for _, path := range loc.Partitions {
-			d, err := digestOf(t.fs, t.mirror(path))
+			d, err := hashOf(t.fs, t.mirror(path))
 			if err != nil {
 				return nil, err
 			}
@@ -137,25 +131,4 @@ func (t *trial) digests() (map[string]digest, error) {
 		}
 	}
 	return digests, nil
-}
-
-func digestOf(fsys vfs.FS, path string) (d digest, err error) {
-	f, err := fsys.Open(path)
-	if err != nil {
-		return d, err
-	}
-	defer f.Close()
-	line := xxhash.New()
-	for reader := bufio.NewReaderSize(f, 256<<10); err != io.EOF; {
-		var part []byte
-		part, err = reader.ReadSlice('\n')
-		line.Write(part)
-		if err == nil || err == io.EOF {
-			d = digest{d.lines + 1, d.sum + line.Sum64()}
-			line.Reset()
-		} else if err != bufio.ErrBufferFull {
-			return d, err
-		}
-	}
-	return d, nil
 }
