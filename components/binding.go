@@ -70,6 +70,8 @@ type Binding struct {
 	Planner
 	Name      string
 	Threshold Threshold
+	// Trace is set if the graph is bound only for its lineage, and will not run.
+	Trace bool
 
 	// Outputs is filled in by Bind. An output that it leaves out, the reject
 	// port too, carries the records of the first input.

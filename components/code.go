@@ -19,7 +19,7 @@ func (b *Binding) PackageWith(setting string, env xfr.Env) *xfr.Package {
 	if src == nil && b.Has(setting) {
 		return nil
 	}
-	env.Include, env.Lookup = b.Loader.Include, b.Lookup
+	env.Include, env.Lookup, env.Trace = b.Loader.Include, b.Lookup, b.Trace
 	p, err := xfr.Load(src, env)
 	if !b.Check(setting, err) {
 		return nil
@@ -53,7 +53,7 @@ func (b *Binding) Compiled(setting string) func(*xfr.Function, error) *xfr.Funct
 		if !b.Check(setting, err) {
 			return nil
 		}
-		b.Functions = append(b.Functions, f)
+		f.Setting, b.Functions = setting, append(b.Functions, f)
 		return f
 	}
 }

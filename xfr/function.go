@@ -18,9 +18,13 @@ type Function struct {
 	Serial bool
 	// NoSpelling, if set before Needs, gives every result its standard form.
 	NoSpelling bool
+	// Setting is the component's setting that holds the code.
+	Setting string
 
 	unit    *compile.Unit
 	startup *vm.Program
+	// template is the one that the function finishes, or nil.
+	template *Template
 
 	mutex  sync.Mutex
 	linked *compile.Linked

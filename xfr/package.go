@@ -19,6 +19,8 @@ type Env struct {
 	Lookup  func(name string) (vm.Lookup, error)
 	// Aggregate gives the type of an aggregate's result, if the component has that aggregate.
 	Aggregate func(name string, args []*dml.Type) (result *dml.Type, ok bool, err error)
+	// Trace makes Function.Trace name the rules. Such code is not for running.
+	Trace bool
 }
 
 // Param describes an argument that a component passes.
@@ -51,7 +53,7 @@ func Load(src *diag.Source, env Env) (*Package, error) {
 
 func newPackage(scope *dml.Scope, env Env) *Package {
 	scope = cmp.Or(scope, &dml.Scope{})
-	return &Package{scope: scope, library: compile.NewLibrary(scope, compile.Env{Lookup: env.Lookup, Aggregate: env.Aggregate, Formats: Formats{}})}
+	return &Package{scope: scope, library: compile.NewLibrary(scope, compile.Env{Lookup: env.Lookup, Aggregate: env.Aggregate, Formats: Formats{}, Trace: env.Trace})}
 }
 
 // Check reports the faults that do not depend on any port's format.
@@ -147,7 +149,9 @@ func (p *Package) CompileTemplate(function string, in, result *dml.Type) (*Templ
 	if t.Arguments, err = p.function(arguments, err); err != nil {
 		return nil, err
 	}
-	t.Finish, err = p.function(finish, nil)
+	if t.Finish, err = p.function(finish, nil); err == nil {
+		t.Finish.template = t
+	}
 	return t, err
 }
 

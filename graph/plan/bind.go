@@ -40,7 +40,7 @@ func (b *builder) bind(n *Node) bool {
 	}
 	if ok = ok && b.applyLayouts(n) && b.unifyFormats(n); ok {
 		v := &view{builder: b, node: n}
-		n.Binding = &components.Binding{Settings: n.settings, Planner: v, Name: n.Name, Threshold: n.settings.Threshold(), Outputs: map[string]components.Flow{}}
+		n.Binding = &components.Binding{Settings: n.settings, Planner: v, Name: n.Name, Threshold: n.settings.Threshold(), Trace: b.opts.Trace, Outputs: map[string]components.Flow{}}
 		if n.Component = n.descriptor.Bind(n.Binding); v.lookupFailed {
 			n.settings.Faults = slices.DeleteFunc(n.settings.Faults, isEcho)
 		}

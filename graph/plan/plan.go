@@ -25,6 +25,8 @@ type Options struct {
 	NoPruning bool
 	// NoFusion puts a buffer on every flow.
 	NoFusion bool
+	// Trace only binds the graph, for its lineage. The plan cannot run: all its nodes are in one phase, with no stages.
+	Trace bool
 	// Repeatable gives every flow one order, also where none is promised.
 	Repeatable bool
 	// CountPartitions has every flow of several partitions carry their numbers, so that its skew is known.
@@ -122,6 +124,10 @@ func Build(g *graph.Graph, loader components.Loader, fs vfs.FS, catalog []*compo
 	}
 	b.dropUnusedLookups()
 	b.addWatchers()
+	if opts.Trace {
+		b.Phases = []*Phase{{Nodes: b.bound}}
+		return b.Plan, nil
+	}
 	b.cutAtBreaks()
 	b.passDemands()
 	for number, phase := range g.Phases {

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/dml/syntax"
 	"github.com/weir/weir/xfr/vm"
 )
 
@@ -28,6 +29,8 @@ type node struct {
 	keep bool
 	// used, if set, is told how much of Dst is needed.
 	used func(batch.Use)
+	// step is the statement whose value Dst is, under Env.Trace.
+	step *Step
 }
 
 // purpose is what a compiler's code is for, where that limits what it may do.
@@ -69,6 +72,7 @@ type compiler struct {
 	cursors    map[string]*cursor
 	expansion  *expansion // or nil
 	aggregates map[string]value
+	steps      map[syntax.Expr]*Step
 	madeTypes  map[*dml.Type]bool // the record types that no one declared
 }
 

@@ -125,6 +125,7 @@ func (l *Library) FormatExpr(e syntax.Expr, record *dml.Type) (*Unit, error) {
 func (l *Library) exprCompiler(e syntax.Expr, record *dml.Type) *compiler {
 	c := l.newCompiler(forRecords, l.scope)
 	c.frame.assigned = l.assignedIn(e)
+	c.note(e, Step{Pos: diag.Pos{Source: e.Place().Source}})
 	if record != nil {
 		c.frame.record = c.input("in", Param{Type: record})
 	}

@@ -25,6 +25,14 @@ func (c *compiler) exprAs(e syntax.Expr, t *dml.Type) value {
 // expr compiles an expression. If want is set, the result is about to be
 // assigned to that type, which literals, choices and calls may then take on.
 func (c *compiler) expr(e syntax.Expr, want *dml.Type) value {
+	v := c.evaluate(e, want)
+	if step := c.steps[e]; step != nil {
+		return c.through(step, v)
+	}
+	return v
+}
+
+func (c *compiler) evaluate(e syntax.Expr, want *dml.Type) value {
 	if c.pos = e.Place(); c.spent >= MaxCode {
 		return unknown
 	}

@@ -18,6 +18,8 @@ type Env struct {
 	Aggregate func(name string, args []*dml.Type) (result *dml.Type, ok bool, err error)
 	// Formats compiles the expressions in the types that reinterpret_as and size_of take.
 	Formats codec.Compiler
+	// Trace compiles for Unit.Trace, not for running.
+	Trace bool
 }
 
 // Library compiles the functions of one file, which share its globals. It is not safe for concurrent use.

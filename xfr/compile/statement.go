@@ -23,6 +23,7 @@ func (c *compiler) statements(list []syntax.Stmt) {
 
 func (c *compiler) statement(s syntax.Stmt) {
 	c.pos = s.Place()
+	c.noteStep(s)
 	switch s := s.(type) {
 	case *syntax.Let:
 		c.let(s)

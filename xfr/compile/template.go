@@ -18,8 +18,10 @@ type Aggregate struct {
 	Name string
 	// Args are fields of the record that the template's first function gives.
 	Args []int
-	Type *dml.Type
-	Pos  diag.Pos
+	// Conditional is set if the last argument is a condition.
+	Conditional bool
+	Type        *dml.Type
+	Pos         diag.Pos
 }
 
 // halves is a function that calls aggregates, cut into the part for each record and the part for each group.
@@ -194,7 +196,7 @@ func (t *template) add(c *compiler, call *syntax.Call) {
 	var cond value
 	var condText string
 	conditional := len(args) == len(f.Params)
-	if conditional {
+	if a.Conditional = conditional; conditional {
 		cond, condText = c.condition(args[len(args)-1]), syntax.FormatExpr(args[len(args)-1])
 	}
 	var types []*dml.Type

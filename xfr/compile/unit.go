@@ -19,6 +19,7 @@ type Unit struct {
 	Serial bool
 
 	name      string
+	result    value
 	code      []node
 	registers []vm.Register
 	parents   []vm.Sel
@@ -37,7 +38,7 @@ func (c *compiler) unit(name string, result value) (*Unit, error) {
 	if result.unknown() {
 		return nil, diag.Errorf(c.pos, "cannot work out the type of %s", name)
 	}
-	u := &Unit{Result: result.typ, name: name, params: c.params, partition: c.partition}
+	u := &Unit{Result: result.typ, name: name, result: result, params: c.params, partition: c.partition}
 	for _, r := range c.params {
 		u.Params = append(u.Params, c.registers[r].Type)
 	}
@@ -72,6 +73,9 @@ func (c *compiler) unit(name string, result value) (*Unit, error) {
 	}
 	return u, nil
 }
+
+// Name returns the name of the function.
+func (u *Unit) Name() string { return u.name }
 
 // Linked is a unit made ready to run.
 type Linked struct {
