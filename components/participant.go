@@ -40,6 +40,8 @@ type Recovery struct {
 	Committed func(p *Promise, graph func() []*Settings) (bool, error)
 	// Finish does whatever is left of Commit. It can be repeated.
 	Finish func(p *Promise, graph func() []*Settings) error
+	// Discard removes what the journal was told had begun, if no commit has taken it. It can be repeated.
+	Discard func(p *Promise) error
 }
 
 var recoveries = map[string]Recovery{}

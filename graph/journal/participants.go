@@ -69,6 +69,34 @@ func (j *Journal) keep(p *components.Promise) (kept bool, err error) {
 	return true, recovery.Finish(p, j.graph)
 }
 
+// Begun records something that a participant is making as it prepares. Unless
+// a commit takes it, this run or a later one gives it to its Recovery's Discard.
+func (j *Journal) Begun(p *components.Promise) error {
+	if err := j.syncDirs(); err != nil {
+		return err
+	}
+	return j.writeSynced(record{Kind: kindBegun, Begun: p})
+}
+
+func (j *Journal) discardBegun() error {
+	if j.begun == nil {
+		return nil
+	}
+	for _, p := range j.begun {
+		recovery, err := p.Recovery()
+		if err == nil {
+			err = recovery.Discard(p)
+		}
+		if err != nil {
+			return fmt.Errorf("%w\n  the job's next run, or m_rollback %s, tries again", err, j.path)
+		}
+	}
+	// On a full disk a rollback must still work, and without the record the discarding is only repeated.
+	_ = j.write(record{Kind: kindDiscarded})
+	j.begun = nil
+	return nil
+}
+
 // Irreversible names what the job's commits have changed that Undo leaves as it is.
 func (j *Journal) Irreversible() []string {
 	var names []string

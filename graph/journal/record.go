@@ -28,6 +28,8 @@ const (
 	kindClaim     = "claim"     // Targets are about to be locked
 	kindStage     = "stage"     // Targets are about to get staged file number Piece
 	kindScratch   = "scratch"   // Targets are folders for the run to fill
+	kindBegun     = "begun"     // Begun is being made outside the file system, for the next commit
+	kindDiscarded = "discarded" // all that was begun has been removed
 	kindCommit    = "commit"    // the commit point
 	kindPublished = "published" // the last commit is in place
 	kindRevert    = "revert"    // the last commit is to be taken back
@@ -43,6 +45,8 @@ type record struct {
 	Piece   int      `json:"piece,omitempty"`
 	Commit  *commit  `json:"commit,omitempty"`
 	After   []*Stamp `json:"after,omitempty"`
+
+	Begun *components.Promise `json:"begun,omitempty"`
 }
 
 type start struct {
@@ -140,6 +144,8 @@ type state struct {
 	// claimed lists the targets that were ever locked, and staged the hidden files that may exist.
 	claimed, staged []string
 	scratch         []name
+	// begun lists what participants have made for a commit that is not yet published.
+	begun []*components.Promise
 	// reverting and undoing are set while the last commit, or all of them, are being taken back.
 	reverting, undoing bool
 	spared             []name
@@ -184,10 +190,14 @@ func (s *state) apply(r record) error {
 		}
 	case r.Kind == kindScratch:
 		s.scratch = append(s.scratch, r.Targets...)
+	case r.Kind == kindBegun && r.Begun != nil:
+		s.begun = append(s.begun, r.Begun)
+	case r.Kind == kindDiscarded:
+		s.begun = nil
 	case r.Kind == kindCommit && r.Commit != nil && !s.unsettled():
 		s.commits = append(s.commits, r.Commit)
 	case r.Kind == kindPublished && last != nil && len(r.After) == len(last.Changes):
-		last.published, last.after = true, r.After
+		last.published, last.after, s.begun = true, r.After, nil
 	case r.Kind == kindRevert && last != nil:
 		s.reverting = true
 	case r.Kind == kindReverted && s.reverting:

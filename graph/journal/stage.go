@@ -324,7 +324,7 @@ func (j *Journal) sweep() error {
 			needed[j.backupPath(change.Target, number)] = true
 		}
 	}
-	err := j.unmark()
+	err := errors.Join(j.unmark(), j.discardBegun())
 	var kept []string
 	for _, path := range j.staged {
 		if needed[path] {
