@@ -68,6 +68,9 @@ type input struct {
 	urls        []string
 	format      *codec.Format
 	compression compression
+	// stored is the type of the records in the files: the format's, unless that is only of the lines that hold JSON.
+	stored *dml.Type
+	isJSON bool
 	// transcode is the files' character set, if they are converted to UTF-8 before they are cut.
 	transcode *charset.Set
 	// hasNames is `header: true`, and namesAreData is `header: false`.
@@ -109,7 +112,13 @@ func bindInput(b *components.Binding) components.Component {
 		b.Faultf("max_record_size", "max_record_size must be from 1MB to 1GB")
 	}
 	opts.RecordLimit = int(limit)
-	if in.format = in.readableFormat(b, "format", opts); in.format == nil {
+	if in.isJSON = holdsJSON(b, names); in.isJSON {
+		in.stored = b.Format("format")
+		in.format = jsonLines(b, in.stored, opts)
+	} else if in.format = in.readableFormat(b, "format", opts); in.format != nil {
+		in.stored = in.format.Type
+	}
+	if in.format == nil {
 		return nil
 	}
 	checkHeader(b, in.format, "to pass over the first line, set `skip_header: 1`")
@@ -126,7 +135,7 @@ func bindInput(b *components.Binding) components.Component {
 	}
 	b.Outputs["reject"] = components.Flow{Type: codec.Raw, Depth: flow.Depth}
 	// A header may give a file another separator or order than the format's.
-	if flow.Type = in.record; !in.hasNames {
+	if flow.Type = in.record; !in.hasNames && !in.isJSON {
 		flow.Verbatim = make(batch.Verbatim, len(in.record.Fields))
 		copy(flow.Verbatim[in.added():], in.format.Verbatim())
 	}
@@ -209,7 +218,7 @@ func (in *input) bindTrailer(b *components.Binding) {
 // addFields puts the file's name and the record's number before the format's
 // fields, so that a format of lines is still one.
 func (in *input) addFields(b *components.Binding) {
-	t := in.format.Type
+	t := in.stored
 	delimiter := cmp.Or(in.format.CellSeparator(), "|")
 	var fields []*dml.Field
 	add := func(setting string, kind dml.Kind) int {
@@ -237,7 +246,7 @@ func isName(name string) bool {
 }
 
 // added returns the number of added fields.
-func (in *input) added() int { return len(in.record.Fields) - len(in.format.Type.Fields) }
+func (in *input) added() int { return len(in.record.Fields) - len(in.stored.Fields) }
 
 // survey notes the files, and estimates their size and depth. They need not exist before the run.
 func (in *input) survey(b *components.Binding) components.Flow {
@@ -274,6 +283,9 @@ func (in *input) survey(b *components.Binding) components.Flow {
 
 func (in *input) Plan(outputs components.Demands) components.Plan {
 	in.need = outputs["out"].Need
+	if in.isJSON {
+		return components.Plan{Note: "JSON Lines"}
+	}
 	return components.Plan{Note: in.format.Method()}
 }
 

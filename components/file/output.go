@@ -64,6 +64,8 @@ type output struct {
 	mode        mfs.Mode
 	compression compression
 	format      *codec.Format
+	// json is the type of the records if they are written as JSON. The format is then that of its lines.
+	json *dml.Type
 	// names is the header line, or "".
 	names string
 	flow  components.Flow
@@ -93,11 +95,18 @@ func bindOutput(b *components.Binding) components.Component {
 		opts = codec.Options{}
 	} else if b.Has("format") {
 		t = b.Format("format")
+	} else if opts.CSV && !codec.IsTable(t) {
+		t = dml.Delimited(t.Fields)
 	}
 	if t == nil {
 		return nil
 	}
-	if out.format = newFormat(b, "format", t, opts); out.format == nil || !b.Check("format", out.format.CheckWritable()) {
+	if !codec.IsRaw(t) && holdsJSON(b, []string{url}) {
+		out.json, out.format = t, jsonLines(b, t, opts)
+	} else {
+		out.format = newFormat(b, "format", t, opts)
+	}
+	if out.format == nil || !b.Check("format", out.format.CheckWritable()) {
 		return nil
 	}
 	if !dml.Equal(t, out.flow.Type) {
@@ -137,7 +146,11 @@ func (out *output) Plan(components.Demands) components.Plan {
 	if out.assign != nil {
 		offered = out.assign.Verbatim([]batch.Verbatim{offered})
 	}
-	out.need = out.format.EncoderNeed(offered)
+	if out.json != nil {
+		out.need = batch.NeedAll(out.json, batch.Value)
+	} else {
+		out.need = out.format.EncoderNeed(offered)
+	}
 	need := out.need
 	if out.assign != nil {
 		need = out.assign.Needs(need)[0]
@@ -148,5 +161,8 @@ func (out *output) Plan(components.Demands) components.Plan {
 		copied += span.Last - span.First + 1
 	}
 	note := fmt.Sprintf("copies the bytes of %d of %d fields", copied, len(out.format.Type.Fields))
+	if out.json != nil {
+		note = "JSON Lines"
+	}
 	return components.Plan{Inputs: components.Demands{"in": {Need: need}}, Holds: []string{"in"}, Note: note}
 }

@@ -202,7 +202,7 @@ func (r *reader) likelyCause(file *source) string {
 	if file.compression != uncompressed || r.header.format != r.format || r.trailer.format != r.format {
 		size = -1
 	}
-	if why := r.format.LikelyCause(file.start, size, r.hasNames || r.header.count > 0); why != "" {
+	if why := r.format.LikelyCause(file.start, size, r.hasNames || r.header.count > 0); why != "" && !r.isJSON {
 		return "; likely cause: " + why
 	}
 	return ""

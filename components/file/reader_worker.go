@@ -15,7 +15,7 @@ import (
 // readerWorker is one worker's part of a reader. It is the Origin of the batch in hand.
 type readerWorker struct {
 	*reader
-	decoder      *codec.Decoder
+	decoder      decoder
 	out, rejects *batch.Batch
 	failures     []batch.Failure
 
@@ -28,7 +28,7 @@ type readerWorker struct {
 }
 
 func (r *reader) newWorker() *readerWorker {
-	return &readerWorker{reader: r, decoder: r.format.NewDecoder(r.decoderNeed()), out: batch.New(r.record, r.need),
+	return &readerWorker{reader: r, decoder: r.newDecoder(), out: batch.New(r.record, r.need),
 		rejects: batch.New(codec.Raw, batch.Need{Fields: []batch.Use{batch.Value}, Partition: true})}
 }
 

@@ -18,7 +18,7 @@ import (
 var sharedSettings = []components.Setting{
 	{Name: "charset", Help: "The character set of the fields that do not declare one."},
 	{Name: "occurs", Choices: []string{"padded", "shrunk", "reserved"}, Help: "How a copybook's tables with DEPENDING ON are stored."},
-	{Name: "dialect", Choices: []string{"plain", "csv"}, Help: "`csv` adds RFC 4180 quoting. It is the default for `.csv` and `.tsv`."},
+	{Name: "dialect", Choices: []string{"plain", "csv", "jsonl"}, Help: "`csv` adds RFC 4180 quoting, and is the default for `.csv` and `.tsv`. `jsonl` is JSON Lines, the default for `.jsonl` and `.ndjson`."},
 	{Name: "quote", Help: "The character that encloses a field: `\"` in CSV, otherwise none. `\"\"` means none."},
 	{Name: "escape", Help: "A character, such as a backslash, that lets a quote stand inside a quoted field."},
 	{Name: "framing", Choices: []string{"none", "rdw", "bdw"}, Help: "Whether each record, or each record and block, follows a descriptor word."},
@@ -63,11 +63,9 @@ func isCSV(url string) bool { return ending(url) == ".csv" || ending(url) == ".t
 
 func checkEndings(b *components.Binding, urls []string) {
 	for _, url := range urls {
-		switch ending(url) {
-		case ".parquet":
-			b.Faultf("url", "%s: Parquet files are not built yet", url)
-		case ".jsonl", ".ndjson":
-			b.Faultf("url", "%s: JSON Lines files are not built yet", url)
+		if ending(url) == ".parquet" {
+			b.Faultf("url", "%s: only input_file, output_file and lookup_file take Parquet, and only by a name that ends in .parquet", url).Hint =
+				"Parquet compresses its own pages, so the file is never compressed as a whole"
 		}
 	}
 }
@@ -122,10 +120,16 @@ func character(b *components.Binding, name string, otherwise byte) byte {
 	return otherwise
 }
 
-// newFormat reports a fault at a setting, and returns nil, if the type does not suit the options.
-func newFormat(b *components.Binding, setting string, t *dml.Type, opts codec.Options) *codec.Format {
+func checkRecord(b *components.Binding, setting string, t *dml.Type) bool {
 	if t.Kind != dml.Record {
 		b.Faultf(setting, "a file's format must be a record").Hint = "write it as `record ... end`"
+	}
+	return t.Kind == dml.Record
+}
+
+// newFormat reports a fault at a setting, and returns nil, if the type does not suit the options.
+func newFormat(b *components.Binding, setting string, t *dml.Type, opts codec.Options) *codec.Format {
+	if !checkRecord(b, setting, t) {
 		return nil
 	}
 	format, err := codec.NewFormat(t, opts)

@@ -42,7 +42,7 @@ type writer struct {
 }
 
 type writerWorker struct {
-	encoder  *codec.Encoder
+	encoder  encoder
 	runner   *xfr.Runner
 	packer   packer
 	parcel   *parcel
@@ -53,7 +53,7 @@ type writerWorker struct {
 func (out *output) Start(env *components.Env) (components.Operator, error) {
 	w := &writer{output: out, env: env, turn: env.NewTurn()}
 	w.workers = components.NewPerWorker(env, func() *writerWorker {
-		k := &writerWorker{encoder: out.format.NewEncoder(out.need), packer: packer{compression: out.compression}, parcel: w.newParcel()}
+		k := &writerWorker{encoder: out.newEncoder(), packer: packer{compression: out.compression}, parcel: w.newParcel()}
 		if out.assign != nil {
 			k.runner = out.assign.NewRunner(nil, nil)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/file"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
@@ -26,7 +27,7 @@ import (
 
 func (e engine) inferCommand() *cli.Command {
 	return &cli.Command{
-		Name: "infer", ArgsUsage: "FILE", Usage: "Propose the DML for a delimited file", Action: e.infer,
+		Name: "infer", ArgsUsage: "FILE", Usage: "Propose the DML for a delimited, JSON Lines or Parquet file", Action: e.infer,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "separator", Usage: "the `CHARACTER` between columns; \\t is a tab"},
 			option("header", "the file has a line of names; -header=false says that it has none"),
@@ -83,6 +84,8 @@ func (e engine) infer(c *cli.Context) error {
 	}
 	if describesItself(n.urls[0]) {
 		return n.printOwnFormat(c.App.Writer)
+	} else if file.IsJSONLines(n.urls[0]) {
+		return n.proposeForJSON(c)
 	}
 	for _, name := range []string{"charset", "skip_trailer"} {
 		if c.IsSet(name) {
