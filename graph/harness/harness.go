@@ -114,10 +114,7 @@ func (r *Rig) Give(pos diag.Pos, name string, records *Table) error {
 		return err
 	}
 	name, port = c.Name, cmp.Or(port, "out")
-	switch d := r.descriptor(c); {
-	case d.IsLookup && len(r.flowsInto(c)) == 0:
-		name += "." + fileReader // which the planner inserts
-	case len(r.flowsInto(c)) > 0 && !isOutside(c.Kind, c.Settings):
+	if len(r.flowsInto(c)) > 0 && !isOutside(c.Kind, c.Settings) {
 		return &diag.Diagnostic{Pos: pos, Message: fmt.Sprintf("%s cannot be given records: flows feed it", c.Name), Hint: "to test it alone, add the line: component " + c.Name}
 	}
 	if r.given[name] == nil {
@@ -164,7 +161,7 @@ func (r *Rig) GiveFile(pos diag.Pos, name, path string) error {
 	return r.Set(pos, name, url)
 }
 
-// Capture keeps what leaves component.port or, for a component with no output, what enters it.
+// Capture keeps what leaves component.port or, for a writer or the port in, what enters it.
 func (r *Rig) Capture(pos diag.Pos, name string) (*Capture, error) {
 	c, port, err := r.find(pos, name)
 	if err != nil {
@@ -172,7 +169,9 @@ func (r *Rig) Capture(pos diag.Pos, name string) (*Capture, error) {
 	}
 	sink := r.add(pos, captureKind, fmt.Sprintf("%s.expected%d", c.Name, len(r.captures)), c.Phase)
 	r.captures[sink.Name] = &Capture{}
-	if port != "" && port != "in" || port == "" && len(r.descriptor(c).Outputs) > 0 {
+	feedsNothing := !slices.ContainsFunc(r.graph.Flows, func(f *graph.Flow) bool { return f.From.Component == c && cmp.Or(f.From.Port, "out") == "out" })
+	isWriter := len(r.descriptor(c).Outputs) == 0 || isOutside(c.Kind, c.Settings) && feedsNothing
+	if port != "in" && (port != "" || !isWriter) {
 		r.connect(pos, c, port, sink, "in")
 		return r.captures[sink.Name], nil
 	}

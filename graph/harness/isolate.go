@@ -81,10 +81,9 @@ func (r *Rig) isolate(pos diag.Pos, name string, catalog []*components.Descripto
 		return err
 	}
 	node := p.Flows[slices.IndexFunc(p.Flows, func(f *plan.Flow) bool { return f.Consumer.Name == name })].Consumer
-	// A lookup in a later phase is a copy, named NAME.phaseN.
 	uses := func(c *graph.Component) bool {
 		return slices.ContainsFunc(node.Lookups, func(n *plan.Node) bool {
-			return n.Name == c.Name || n.Name == fmt.Sprintf("%s.phase%d", c.Name, node.Phase)
+			return serves(n.Name, c)
 		})
 	}
 	r.graph = &graph.Graph{Name: whole.Name, Source: whole.Source, Phases: []graph.Phase{{Checkpoint: true}}}

@@ -1,11 +1,15 @@
 package harness
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/codec"
+	"github.com/weir/weir/graph"
 	"github.com/weir/weir/mfs"
 )
 
@@ -39,9 +43,12 @@ func (r *Rig) catalog() []*components.Descriptor {
 }
 
 func (r *Rig) bind(real *components.Descriptor, b *components.Binding) components.Component {
+	if real.IsLookup {
+		return real.Bind(b) // it is the reader that it inserts which gets a stand-in
+	}
 	if isOutside(real.Kind, b.Given) {
-		if b.Connected("out") && r.given[b.Name] == nil && r.mustBeGiven {
-			b.Faults.Addf(b.Pos, "%s is not run here, since it reaches a database or a program", b.Name).Hint = "in a test, give it the records that it would produce"
+		if b.Connected("out") && r.given[r.drawnName(b)] == nil && r.mustBeGiven {
+			b.Faults.Addf(b.Pos, "%s is not run here, since it reaches a database or a program", r.drawnName(b)).Hint = "in a test, give it the records that it would produce"
 			return nil
 		}
 		return r.bindByFormat(b)
@@ -49,7 +56,7 @@ func (r *Rig) bind(real *components.Descriptor, b *components.Binding) component
 	c := real.Bind(b)
 	switch {
 	case c == nil:
-	case r.given[b.Name] != nil:
+	case r.given[r.drawnName(b)] != nil:
 		b.Reads = nil
 		return r.bindGiven(b)
 	case b.Outside:
@@ -60,6 +67,21 @@ func (r *Rig) bind(real *components.Descriptor, b *components.Binding) component
 	return c
 }
 
+// drawnName returns a component's name or, for the reader that the planner put before a lookup, the lookup's.
+func (r *Rig) drawnName(b *components.Binding) string {
+	for _, c := range r.graph.Components {
+		if owner, inserted := strings.CutSuffix(b.Name, "."+b.Descriptor.Kind); inserted && len(b.Descriptor.Inputs) == 0 && r.descriptor(c).IsLookup && serves(owner, c) {
+			return c.Name
+		}
+	}
+	return b.Name
+}
+
+// serves reports whether a node of a plan is a lookup, or the copy of it that another phase loads.
+func serves(node string, lookup *graph.Component) bool {
+	return node == lookup.Name || strings.HasPrefix(node, lookup.Name+".phase")
+}
+
 func (r *Rig) bindByFormat(b *components.Binding) components.Component {
 	if b.Connected("out") {
 		format := b.OutputFormat("format", "out")
@@ -68,14 +90,14 @@ func (r *Rig) bindByFormat(b *components.Binding) components.Component {
 		}
 		if format == nil {
 			if !b.Failed() {
-				b.Faults.Addf(b.Pos, "the format of %s is not known, since a test asks no database or program", b.Name).Hint = `add to the test: format ` + b.Name + ` "FILE.dml"`
+				b.Faults.Addf(b.Pos, "the format of %s is not known, since a test asks no database or program", r.drawnName(b)).Hint = `add to the test: format ` + r.drawnName(b) + ` "FILE.dml"`
 			}
 			return nil
 		}
 		b.Outputs["out"] = components.Flow{Type: format}
 	}
 	if _, fed := b.Input("in"); !fed && b.Descriptor.Rejects {
-		b.Outputs["reject"] = b.Outputs["out"]
+		b.Outputs["reject"] = components.Flow{Type: cmp.Or(b.Outputs["out"].Type, codec.Raw)}
 	}
 	return r.bindGiven(b)
 }
@@ -89,7 +111,7 @@ func (r *Rig) bindGiven(b *components.Binding) components.Component {
 	for _, port := range b.Descriptor.Inputs {
 		s.holds = append(s.holds, port.Name)
 	}
-	for port, table := range r.given[b.Name] {
+	for port, table := range r.given[r.drawnName(b)] {
 		if b.Outputs[port].Type == nil {
 			b.Faults.Addf(table.Pos, "%s has no output port named %s that can be given records", b.Name, port)
 			continue

@@ -63,11 +63,8 @@ func (t *test) run(ctx context.Context, opts run.Options, update bool) (v verdic
 		}
 	}
 	for _, c := range counts.Components {
-		isChecked := func(e *expectation) bool {
-			port := strings.TrimPrefix(e.name, c.Name+".")
-			return (port != e.name || c.Name == u.alone) && (port == "error" || strings.HasPrefix(port, "reject"))
-		}
-		if c.Saved > 0 && !slices.ContainsFunc(expected, isChecked) {
+		takesErrors := func(f exec.FlowCount) bool { return f.From == c.Name+".error" }
+		if c.Saved > 0 && !slices.ContainsFunc(counts.Flows, takesErrors) {
 			v.differences = append(v.differences, fmt.Sprintf("%s rejected %d, which no flow takes and the test does not expect\n  to see why, add: expect %[1]s.error", c.Name, c.Saved))
 		}
 	}
