@@ -69,6 +69,12 @@ type swapper interface {
 	swap(c conn, s stagedTable) error
 }
 
+// streamer is a dialect whose inserters are bulkInserters.
+type streamer interface {
+	// standsAlone reports whether a table's rows can be held back without harm to the loads of other tables.
+	standsAlone(c conn, table tableName) (bool, error)
+}
+
 // stagedTable is a new table that does not have its name yet.
 type stagedTable struct {
 	Table, Staged tableName

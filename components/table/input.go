@@ -115,7 +115,7 @@ func (in *input) Start(env *components.Env) (components.Operator, error) {
 // readAhead copies the rows to a file if the job writes this database, since a reader beside the
 // writers would wait for their locks, or they for its. It runs before the phase changes anything.
 func (r *reader) readAhead() error {
-	if !r.session.written {
+	if r.session.writers == 0 {
 		return nil
 	}
 	c, err := r.session.connection()

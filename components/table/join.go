@@ -135,7 +135,7 @@ func (j *joiner) Push(w *components.Worker, _ string, b *batch.Batch) error {
 
 // connected uses the job's transaction if it writes this database, and else the worker's own connection.
 func (j *joiner) connected(k *joinWorker, work func(conn) error) (err error) {
-	if j.session.written {
+	if j.session.writers > 0 {
 		return j.session.do(j.env.Name, func() error {
 			c, err := j.session.connection()
 			if err != nil {

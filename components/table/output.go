@@ -117,25 +117,30 @@ func (o *output) prepareTable(s *session) error {
 	return nil
 }
 
-func (o *output) openTable(s *session) (func() inserter, error) {
+func (o *output) openTable(s *session) (route, error) {
 	table, err := s.open(o.table)
 	if err != nil {
-		return nil, err
+		return route{}, err
 	}
 	all, err := s.conn.describe("SELECT * FROM " + table.quoted())
 	if err != nil {
-		return nil, err
+		return route{}, err
 	}
 	positions, err := findColumns(pick(o.record.Fields, o.fields), all, "the table "+o.table.String())
 	if err != nil {
-		return nil, err
+		return route{}, err
 	}
 	columns := pick(all, positions)
 	if o.mode != "upsert" && o.mode != "delete" {
-		return func() inserter { return o.dialect().newInserter(table, columns) }, nil
+		r := route{newInserter: func() inserter { return o.dialect().newInserter(table, columns) }}
+		if d, ok := o.dialect().(streamer); ok {
+			r.streams, err = d.standsAlone(s.conn, table)
+			r.streams = r.streams || s.loading == 1
+		}
+		return r, err
 	}
 	statements := o.keyedStatements(table, columns)
-	return func() inserter { return &byRow{statements: statements, guarded: true} }, nil
+	return route{newInserter: func() inserter { return &byRow{statements: statements, guarded: true} }}, nil
 }
 
 // keyedStatements needs no unique index on the key, as the databases' own forms of upsert do.

@@ -89,6 +89,11 @@ func (postgres) empty(c conn, table tableName) (string, error) {
 	return "DELETE FROM " + table.quoted(), err
 }
 
+// The triggers of a table include those of foreign keys, at either end.
+func (postgres) standsAlone(c conn, table tableName) (bool, error) {
+	return finds(c, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND NOT relhastriggers", text(table.quoted()))
+}
+
 func (postgres) checkWritable(conn, tableName) error { return nil }
 
 func (postgres) snapshot(_ context.Context, _ *address, c conn, table tableName) (func(conn) error, func() error, error) {
@@ -178,12 +183,18 @@ func (c *pgConn) run(steps []step) error {
 		_, err := c.server.CopyFrom(c.ctx, bytes.NewReader(steps[at].Data), listOf(steps, "; ", func(s step) string { return s.SQL }))
 		return err
 	}
+	if len(steps) == 1 {
+		return c.exec(steps[0].SQL, steps[0].Args...)
+	}
 	// Preparing can fail too, which must be after the savepoint.
-	if err := c.exec(steps[0].SQL, steps[0].Args...); err != nil {
-		return err
+	if steps[0].SQL == savepoint {
+		if err := c.exec(savepoint); err != nil {
+			return err
+		}
+		steps = steps[1:]
 	}
 	waits := func(s step) bool { return s.Otherwise && !s.Guarded }
-	for steps = steps[1:]; len(steps) > 0; {
+	for len(steps) > 0 {
 		var pipeline pgconn.Batch
 		for first := true; len(steps) > 0 && (first || !waits(steps[0])); first, steps = false, steps[1:] {
 			name, err := c.prepare(steps[0].SQL)

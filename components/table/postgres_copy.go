@@ -24,9 +24,9 @@ type copier struct {
 	cells     [][]string // two for each column
 	arena     batch.Arena
 	present   []int32
-	// all is the data for the whole batch, which is made before the worker's turn.
-	all, some []byte
-	rows      int
+	data      []byte
+	ends      []int32
+	sel       []int32
 }
 
 func (postgres) newInserter(table tableName, columns []column) inserter {
@@ -55,26 +55,24 @@ func (c *copier) encode(r *records, sel []int32) {
 	if !c.binary {
 		c.encodeText(r, sel)
 	}
-	c.all, c.rows = c.join(c.all[:0], sel), len(sel)
+	c.sel, c.ends = sel, batch.Sized(c.ends, r.batch.N)
 }
 
-func (c *copier) join(dst []byte, sel []int32) []byte {
-	if !c.binary {
-		return raw.Join(dst, c.pieces, sel, nil)
+func (c *copier) form() bulkForm {
+	if c.binary {
+		return bulkForm{c.statement + " (FORMAT binary)", copyHeader, copyTrailer}
 	}
-	return append(raw.Join(append(dst, copyHeader...), c.pieces, sel, nil), copyTrailer...)
+	return bulkForm{sql: c.statement}
+}
+
+func (c *copier) encoded() (bulkForm, []byte, []int32) {
+	c.data = raw.Join(c.data[:0], c.pieces, c.sel, c.ends)
+	return c.form(), c.data, c.ends
 }
 
 func (c *copier) steps(sel []int32) []step {
-	s := step{SQL: c.statement, Data: c.all}
-	if len(sel) < c.rows {
-		c.some = c.join(c.some[:0], sel)
-		s.Data = c.some
-	}
-	if c.binary {
-		s.SQL += " (FORMAT binary)"
-	}
-	return []step{s}
+	c.data = raw.Join(c.data[:0], c.pieces, sel, nil)
+	return c.form().step(c.data)
 }
 
 var copyEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)

@@ -119,7 +119,7 @@ func (r *receipt) replay(c conn) error {
 		} else if err != nil {
 			return err
 		}
-		if err := c.run(append([]step{{SQL: "SELECT 1"}}, steps...)); err != nil {
+		if err := c.run(steps); err != nil {
 			return err
 		}
 	}

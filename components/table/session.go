@@ -22,8 +22,10 @@ type session struct {
 	job *components.Job
 
 	mu sync.Mutex
-	// written is set once a component that writes has started.
-	written bool
+	// writers counts the components that write, and have started.
+	writers int
+	// loading counts the loaders that are running.
+	loading int
 	// reads, and then preparations, come before the other work of their phase.
 	reads, preparations []task
 	failure             error
@@ -49,7 +51,7 @@ func joinSession(env *components.Env, a *address) *session {
 // joinAsWriter is for Start. The preparation runs before any component writes rows in this phase.
 func joinAsWriter(env *components.Env, a *address, preparation func(*session) error) *session {
 	s := joinSession(env, a)
-	s.written, s.preparations = true, append(s.preparations, task{env.Name, func() error { return preparation(s) }})
+	s.writers, s.preparations = s.writers+1, append(s.preparations, task{env.Name, func() error { return preparation(s) }})
 	return s
 }
 
@@ -129,10 +131,12 @@ func (s *session) exec(sql string, args ...value) error {
 	return s.redo.add([]step{{SQL: sql, Args: args}})
 }
 
+const savepoint = "SAVEPOINT weir"
+
 // attempt makes all of some steps or, if the database refuses a row, none.
 func (s *session) attempt(steps []step) (refusal string, err error) {
-	const release = "RELEASE SAVEPOINT weir"
-	err = s.conn.run(slices.Concat([]step{{SQL: "SAVEPOINT weir"}}, steps, []step{{SQL: release}}))
+	const release = "RELEASE " + savepoint
+	err = s.conn.run(slices.Concat([]step{{SQL: savepoint}}, steps, []step{{SQL: release}}))
 	if err == nil {
 		return "", s.redo.add(steps)
 	}
@@ -140,7 +144,7 @@ func (s *session) attempt(steps []step) (refusal string, err error) {
 	if !refused {
 		return "", err
 	}
-	if execAll(s.conn, "ROLLBACK TO SAVEPOINT weir", release) != nil {
+	if execAll(s.conn, "ROLLBACK TO "+savepoint, release) != nil {
 		return "", fmt.Errorf("the database gave up the whole transaction: %w", err)
 	}
 	return cmp.Or(message, "the database refused the row"), nil

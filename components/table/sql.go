@@ -49,8 +49,8 @@ func bindUpdate(b *components.Binding) components.Component {
 }
 
 func (u *update) Start(env *components.Env) (components.Operator, error) {
-	return u.start(env, func(*session) error { return nil }, func(s *session) (func() inserter, error) {
-		return func() inserter { return &byRow{statements: u.statements} }, s.begin(changesOf(env.Name))
+	return u.start(env, func(*session) error { return nil }, func(s *session) (route, error) {
+		return route{newInserter: func() inserter { return &byRow{statements: u.statements} }}, s.begin(changesOf(env.Name))
 	}), nil
 }
 

@@ -62,7 +62,7 @@ func options(dir string, env map[string]string) run.Options {
 func (f *folder) try(text string) error {
 	f.write("job.graph", strings.ReplaceAll(text, "~", "`"))
 	opts := options(f.dir, map[string]string{"DB": f.URL})
-	opts.BatchSize = f.batchSize
+	opts.BatchSize, opts.Memory = f.batchSize, 2<<20 // so that a load takes several statements
 	_, err := run.Job(context.Background(), opts)
 	return err
 }
@@ -195,7 +195,7 @@ func TestRefusedRowsAreRejects(t *testing.T) {
 	onEach(t, func(f *folder) {
 		f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, name VARCHAR(9), CONSTRAINT sound CHECK (name <> 'bad'))")
 		f.write("in.dat", input.String())
-		f.fails(pairs+`output_table t { db: $DB; table: t; } in -> t;`, "record 701 ")
+		f.fails(pairs+`output_table t { db: $DB; table: t; } in -> t;`, "record 701")
 		f.same(f.Ask("SELECT COUNT(*) FROM t"), "0")
 		f.run(pairs + toOut + `output_table t { db: $DB; table: t; reject_threshold: never; } output_file why { url: "$DIR/why.dat"; }
 			in -> t; t.reject -> out; t.error -> why;`)
@@ -203,6 +203,10 @@ func TestRefusedRowsAreRejects(t *testing.T) {
 		f.same(f.Ask("SELECT COUNT(*) FROM t", "SELECT name FROM t WHERE id = 7"), "4993 ok")
 		f.same(fmt.Sprint(strings.Count(f.read("why.dat"), "sound")), "4")
 
+		f.Exec("DELETE FROM t")
+		f.fails(pairs+`output_table t { db: $DB; table: t; limit: 2; } in -> t;`, "record 2103")
+
+		f.Exec("INSERT INTO t VALUES (1, 'ok'), (2, 'ok')")
 		f.write("in.dat", "1|bad\n2|new\n6000|bad\n6001|new\n")
 		for _, writer := range []string{
 			`output_table t { table: t; mode: upsert; key: {id};`,
@@ -246,6 +250,16 @@ func TestOnePhaseReadsAndWritesOneDatabase(t *testing.T) {
 		f.same(f.read("out.dat"), numbered(40_000))
 		f.run(toOut + `input_table in { db: $DB; table: a; } sort ordered { key: {id}; } in -> ordered -> out;`)
 		f.same(f.read("out.dat"), numbered(40_000))
+	})
+}
+
+func TestChildrenAreLoadedAfterTheirParents(t *testing.T) {
+	onEach(t, func(f *folder) {
+		f.Exec("CREATE TABLE parent (id INTEGER PRIMARY KEY)", "CREATE TABLE child (id INTEGER, name TEXT, FOREIGN KEY (id) REFERENCES parent (id))")
+		f.write("in.dat", numbered(9000))
+		f.run(pairs + `output_table parent { db: $DB; table: parent; format: ~record decimal("\n") id; end~; } output_table child { db: $DB; table: child; }
+			in -> parent; in -> child;`)
+		f.same(f.Ask("SELECT COUNT(*) FROM child"), "9000")
 	})
 }
 
