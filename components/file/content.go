@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/raw"
 	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
@@ -136,8 +137,8 @@ var windows = sync.Pool{New: func() any { return new([]byte) }}
 var inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 // openStream reads some files as one, and adds their bytes as stored to moved.
-func openStream(fsys vfs.FS, from stored, packing compression, moved *atomic.Int64) (*stream, error) {
-	files := &chain{fsys: fsys, paths: from.paths, moved: moved}
+func openStream(job *components.Job, from stored, packing compression, moved *atomic.Int64) (*stream, error) {
+	files := &chain{job: job, paths: from.paths, waits: from.size < 0, moved: moved}
 	s := &stream{source: files, finish: files.close}
 	var err error
 	switch packing {
@@ -168,22 +169,21 @@ func openStream(fsys vfs.FS, from stored, packing compression, moved *atomic.Int
 
 // chain reads files one after another.
 type chain struct {
-	fsys  vfs.FS
+	job   *components.Job
 	paths []string
+	// waits is set for a pipe or a device.
+	waits bool
 	open  io.ReadCloser
 	moved *atomic.Int64
 }
 
 func (c *chain) Read(p []byte) (int, error) {
 	for len(c.paths) > 0 {
-		if c.open == nil && c.paths[0] == mfs.Standard {
-			c.open = io.NopCloser(os.Stdin)
-		} else if c.open == nil {
-			f, err := c.fsys.Open(c.paths[0])
-			if err != nil {
+		if c.open == nil {
+			var err error
+			if c.open, err = c.openFile(c.paths[0]); err != nil {
 				return 0, err
 			}
-			c.open = f
 		}
 		n, err := c.open.Read(p)
 		c.moved.Add(int64(n))
@@ -196,6 +196,23 @@ func (c *chain) Read(p []byte) (int, error) {
 		}
 	}
 	return 0, io.EOF
+}
+
+func (c *chain) openFile(path string) (io.ReadCloser, error) {
+	open := func() (io.ReadCloser, error) {
+		if path == mfs.Standard {
+			return io.NopCloser(os.Stdin), nil
+		}
+		return c.job.FS.Open(path)
+	}
+	if !c.waits {
+		return open()
+	}
+	f, err := await(c.job.Context, open)
+	if err != nil {
+		return nil, err
+	}
+	return &pipeReader{ReadCloser: f, ctx: c.job.Context}, nil
 }
 
 func (c *chain) close() {

@@ -79,6 +79,8 @@ type input struct {
 	header, trailer        frontOrBack
 	// ownPartitions is the number of files planned for, if each is a partition, or else 0.
 	ownPartitions int
+	// depth is the number of partitions planned for.
+	depth int
 	// countField is the trailer's field that counts the records, or -1.
 	countField int
 
@@ -130,6 +132,7 @@ func bindInput(b *components.Binding) components.Component {
 	}
 
 	flow := in.survey(b)
+	in.depth = flow.Depth
 	for _, part := range []frontOrBack{in.header, in.trailer} {
 		b.Outputs[part.port] = components.Flow{Type: part.format.Type, Depth: flow.Depth}
 	}
@@ -260,7 +263,9 @@ func (in *input) survey(b *components.Binding) components.Flow {
 		b.Reads = append(b.Reads, path)
 		found, _ := mfs.Find(b.FS, url)
 		if len(found) == 0 {
-			files++ // an earlier phase may write it
+			// An earlier phase may write it, with the partitions of any new file in that folder.
+			coming, _ := mfs.Resolve(b.FS, url)
+			flow.Depth, files = max(flow.Depth, len(coming.Partitions)), files+max(1, len(coming.Partitions))
 		}
 		for _, loc := range found {
 			flow.Depth, files = max(flow.Depth, len(loc.Partitions)), files+len(loc.Partitions)

@@ -79,8 +79,8 @@ func bindOutput(b *components.Binding) components.Component {
 	url := b.Text("url")
 	checkEndings(b, []string{url})
 	out := &output{mode: map[string]mfs.Mode{"append": mfs.Append, "create": mfs.Create}[b.Choice("mode")]}
-	var err error
-	if out.location, err = mfs.Resolve(b.FS, url); !b.Check("url", err) {
+	var found bool
+	if out.location, found = b.Locate("url", url); !found {
 		return nil
 	}
 	out.compression = compression(b.Choice("compression")).of(url)
@@ -101,6 +101,10 @@ func bindOutput(b *components.Binding) components.Component {
 	if t == nil {
 		return nil
 	}
+	if t.Inferred && opts.CSV && isCSV(url) {
+		t = t.SeparatedBy(opts.Separator)
+	}
+	var err error
 	if !codec.IsRaw(t) && holdsJSON(b, []string{url}) {
 		out.json, out.format = t, jsonLines(b, t, opts)
 	} else {

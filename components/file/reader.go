@@ -70,6 +70,10 @@ func (r *reader) Drain() (components.Source, error) {
 		return nil, err
 	}
 	for _, loc := range locations {
+		if r.ownPartitions == 0 && r.depth > 1 && len(loc.Partitions) > r.depth {
+			return nil, fmt.Errorf("%s has %d partitions, and the job was planned for %d\n  make it before the job starts, or in a start script", loc.URL, len(loc.Partitions), r.depth)
+		}
+		unmixed := mfs.Guard(r.env.FS, loc)
 		for partition, path := range loc.Partitions {
 			if r.ownPartitions > 0 {
 				if partition = len(r.sources); partition == r.ownPartitions {
@@ -88,6 +92,10 @@ func (r *reader) Drain() (components.Source, error) {
 			}
 			r.env.Stats.Total.Add(max(0, file.size))
 			r.sources = append(r.sources, file)
+		}
+		// From here on, each file's own check sees a change.
+		if err := unmixed(); err != nil {
+			return nil, err
 		}
 	}
 	r.alone = len(r.sources) == 1
@@ -189,7 +197,7 @@ func (r *reader) openContent(file *source) (content, error) {
 	if len(file.paths) == 1 && file.compression == uncompressed && r.transcode == nil && file.size > smallPlain && !mfs.IsRemote(file.paths[0]) {
 		return openMapped(r.env.FS, file.paths[0], moved)
 	}
-	s, err := openStream(r.env.FS, file.stored, file.compression, moved)
+	s, err := openStream(r.env.Job, file.stored, file.compression, moved)
 	if err == nil && r.transcode != nil {
 		s = transcoded(s, r.transcode)
 	}

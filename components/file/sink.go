@@ -41,7 +41,7 @@ func (out *output) openSinks(env *components.Env) ([]*sink, error) {
 		}
 		prologues, empty = append(prologues, prologue), append(empty, isEmpty && prologue == "")
 	}
-	files, err := env.Outputs.Create(out.location, out.mode)
+	files, err := out.create(env)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (out *output) prologue(env *components.Env, path string) (text string, empt
 	if err != nil || old.size <= 0 {
 		return out.names, true, err
 	}
-	s, err := openStream(env.FS, old, out.compression, new(atomic.Int64))
+	s, err := openStream(env.Job, old, out.compression, new(atomic.Int64))
 	if err != nil {
 		return "", false, err
 	}

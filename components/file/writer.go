@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml/batch"
@@ -24,7 +25,7 @@ type parcel struct {
 
 // writer is a running output_file. Workers encode in parallel, and each leaves
 // its parcel in a list at the end of a morsel. Whoever brings the parcel that
-// is due writes it and those that follow, so nobody waits for a slower worker.
+// is due writes it and those that follow, so nobody waits for a slower worker unless the list is long.
 type writer struct {
 	components.Streaming
 	*output
@@ -33,6 +34,8 @@ type writer struct {
 	workers *components.PerWorker[writerWorker]
 	// turn tells where a stage's morsels start.
 	turn *components.Turn
+	// held is the size of the parcels of ended morsels that are not yet written.
+	held atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*parcel // by morsel
@@ -137,6 +140,13 @@ func (w *writer) EndMorsel(worker *components.Worker) error {
 	k := w.workers.Get(worker)
 	w.pack(k)
 	k.parcel.morsel = worker.Morsel
+	// Behind a long morsel, such as that of one large key, the list must not outgrow the budget.
+	const partOfBudget = 16
+	if w.held.Add(int64(k.parcel.size)) > w.env.Memory.Limit()/partOfBudget {
+		if _, err := w.turn.Wait(worker); err != nil {
+			return err
+		}
+	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -163,6 +173,7 @@ func (w *writer) writeDue(upTo int64) error {
 		p := w.waiting[0]
 		w.waiting = slices.Delete(w.waiting, 0, 1)
 		w.mu.Unlock()
+		w.held.Add(-int64(p.size))
 		err := w.write(p)
 		w.mu.Lock()
 		if w.due, w.spare = p.morsel+1, append(w.spare, p); err != nil {

@@ -29,8 +29,7 @@ func bindOutput(b *components.Binding) components.Component {
 	case "create":
 		out.mode = mfs.Create
 	}
-	var err error
-	if out.location, err = mfs.Resolve(b.FS, b.Text("url")); !b.Check("url", err) || b.Failed() {
+	if out.location, _ = b.Locate("url", b.Text("url")); b.Failed() {
 		return nil
 	}
 	b.Writes = []string{out.location.Path}
@@ -47,6 +46,7 @@ func bindOutput(b *components.Binding) components.Component {
 		out.format = flow.Type
 	}
 	compression := map[string]parquet.Compression{"auto": parquet.Snappy, "none": parquet.Uncompressed, "gzip": parquet.Gzip, "zstd": parquet.Zstd}
+	var err error
 	if out.layout, err = parquet.NewLayout(out.format, compression[b.Choice("compression")]); !b.Check("format", err) {
 		return nil
 	}
