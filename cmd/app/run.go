@@ -53,6 +53,7 @@ func (w weir) runOptions(c *cli.Context) (run.Options, error) {
 			return opts, cli.Exit(fmt.Sprintf("--memory must be a size of at least 1MB, such as 256MB, not %q", c.String("memory")), nothingRan)
 		}
 	}
+	opts.Workers = run.WorkersWithin(opts.Memory, opts.Workers)
 	if err := setWatchers(c, &opts.Plan); err != nil {
 		return opts, cli.Exit(err, nothingRan)
 	}

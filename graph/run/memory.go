@@ -10,6 +10,16 @@ import (
 // DefaultMemory returns half of the machine's memory or, if it is less, of the container's limit.
 func DefaultMemory() int64 { return containerLimit(os.ReadFile, machineMemory()) / 2 }
 
+// WorkersWithin returns how many of the wanted workers fit in a budget, where 0 is the default.
+// Each has batches, blocks and mapped pages of its own, which cannot spill.
+func WorkersWithin(memory int64, wanted int) int {
+	const budgetPerWorker, least = 24 << 20, 2
+	if memory == 0 {
+		memory = DefaultMemory()
+	}
+	return int(min(int64(wanted), max(least, memory/budgetPerWorker)))
+}
+
 // containerLimit returns the least memory limit of the process's control groups
 // and their parents, in either version, or else the machine's.
 func containerLimit(read func(string) ([]byte, error), machine int64) int64 {

@@ -22,3 +22,11 @@ func TestContainerLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallBudgetLimitsTheWorkers(t *testing.T) {
+	for _, c := range []struct{ megabytes, wanted, want int }{{1, 1, 1}, {1, 8, 2}, {64, 16, 2}, {256, 7, 7}, {256, 64, 10}} {
+		if got := WorkersWithin(int64(c.megabytes)<<20, c.wanted); got != c.want {
+			t.Errorf("%d MB and %d workers: got %d, want %d", c.megabytes, c.wanted, got, c.want)
+		}
+	}
+}

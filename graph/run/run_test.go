@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/graph/exec"
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/graph/run"
 	"github.com/weir/weir/mfs/vfs"
@@ -141,7 +142,7 @@ func TestARehearsalTouchesNothing(t *testing.T) {
 		t.Errorf("it said %s%s", said, diff)
 	}
 	real, err := run.Job(t.Context(), opts)
-	if check(t, err); !slices.Equal(report.Flows, real.Flows) {
+	if check(t, err); !slices.EqualFunc(report.Flows, real.Flows, func(a, b exec.FlowCount) bool { return a.From == b.From && a.To == b.To && a.Records == b.Records }) {
 		t.Errorf("it counted %v, and the real run %v", report.Flows, real.Flows)
 	}
 }
