@@ -147,7 +147,7 @@ type Report struct {
 	Same         int64        `json:"same"`
 	Tolerated    int64        `json:"within_tolerance"`
 	Changed      int64        `json:"changed"`
-	RepeatedKeys bool         `json:"repeated_keys"`
+	RepeatedKeys *bool        `json:"repeated_keys"` // nil if it is not known
 	Fields       []FieldCount `json:"fields"`
 	Differences  []Difference `json:"differences"`
 	NotListed    int64        `json:"not_listed"`
@@ -213,7 +213,7 @@ func (r *Report) WriteText(out io.Writer) error {
 	if r.A.NullKeys+r.B.NullKeys > 0 {
 		fmt.Fprintf(w, "Keys with a NULL: %d in A and %d in B. A NULL matches a NULL.\n", r.A.NullKeys, r.B.NullKeys)
 	}
-	if r.RepeatedKeys {
+	if r.RepeatedKeys != nil && *r.RepeatedKeys {
 		fmt.Fprintln(w, "Keys repeat. Within a key, identical records were matched first, and the rest in file order.")
 	}
 	fmt.Fprintln(w, map[bool]string{true: "The files are the same.", false: "The files differ."}[r.Equal])

@@ -71,7 +71,10 @@ func (e engine) diff(c *cli.Context) error {
 		return err
 	}
 	report := comparison.Report(urls[0], urls[1])
-	if report.RepeatedKeys = repeated; c.Bool("json") {
+	if steps[0] == diff.Unique {
+		report.RepeatedKeys = &repeated
+	}
+	if c.Bool("json") {
 		err = writeJSON(c.App.Writer, report)
 	} else {
 		err = report.WriteText(c.App.Writer)

@@ -2,6 +2,7 @@ package datacmd
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -43,6 +44,7 @@ func (e engine) sized(action func(engine, *cli.Context) error) cli.ActionFunc {
 		var stop func()
 		c.Context, stop = signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		context.AfterFunc(c.Context, stop) // a second interrupt ends it at once
 		return action(sized, c)
 	}
 }
