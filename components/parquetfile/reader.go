@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/codec"
 	"github.com/weir/weir/dml/parquet"
+	"github.com/weir/weir/mfs"
 )
 
 // sliceBytes is about the size of a morsel. A whole row group would keep the next one's worker waiting for its turn to write.
@@ -22,6 +23,8 @@ type source struct {
 	name, path string
 	partition  int
 	projection *parquet.Projection
+	// unmixed reports a commit to the multifile since the reader started.
+	unmixed func() error
 	// unfinished counts the morsels under way, and one more until the last is handed out.
 	unfinished atomic.Int64
 }
@@ -75,8 +78,9 @@ func (r *reader) Drain() (components.Source, error) {
 		return nil, err
 	}
 	for _, loc := range locations {
+		unmixed := mfs.Guard(r.env.FS, loc)
 		for partition, path := range loc.Partitions {
-			file := &source{name: path, partition: partition}
+			file := &source{name: path, partition: partition, unmixed: unmixed}
 			if !loc.Multi {
 				file.name = strings.TrimPrefix(loc.URL, "file:")
 			}
@@ -142,6 +146,9 @@ func (r *reader) advance() (err error) {
 
 func (r *reader) open(file *source) (err error) {
 	if file.openFile, err = open(r.env.FS, file.path); err != nil {
+		return err
+	}
+	if err := file.unmixed(); err != nil {
 		return err
 	}
 	file.unfinished.Store(1)

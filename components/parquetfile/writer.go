@@ -173,7 +173,8 @@ func (w *writer) EndMorsel(worker *components.Worker) error {
 func (w *writer) admitDue(upTo int64) {
 	for len(w.waiting) > 0 && w.waiting[0].morsel <= max(upTo, w.due) {
 		w.admit(w.waiting[0].parts)
-		w.due, w.waiting = w.waiting[0].morsel+1, slices.Delete(w.waiting, 0, 1)
+		w.due = w.waiting[0].morsel + 1
+		w.waiting = slices.Delete(w.waiting, 0, 1)
 	}
 }
 
