@@ -24,7 +24,9 @@ func (b *builder) schedule(number int, drawn graph.Phase) *Phase {
 	if b.opts.NoFusion {
 		for _, n := range slices.Clone(p.Nodes) {
 			for _, e := range slices.Clone(n.In) {
-				b.buffer(p, e, "fusion is off")
+				if n.Kind != watchKind { // a watcher must see a record before anything can fail on it
+					b.buffer(p, e, "fusion is off")
+				}
 			}
 		}
 	}

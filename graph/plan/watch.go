@@ -7,6 +7,8 @@ import (
 	"github.com/weir/weir/dml/diag"
 )
 
+const watchKind = "watch"
+
 // addWatchers puts a watcher on each port that the options name. It comes before
 // the port's own flows, so that it has seen any record that they fail on.
 func (b *builder) addWatchers() {
@@ -23,7 +25,7 @@ func (b *builder) addWatchers() {
 				continue
 			}
 			watcher := dataset.Watcher{Watching: b.opts.Watching, Name: f.From, Flow: b.describe(f.Edge)}
-			n := b.newLanding("watch", f.From+".watch", "the flow is watched", from.Phase, watcher)
+			n := b.newLanding(watchKind, f.From+".watch", "the flow is watched", from.Phase, watcher)
 			e := connect(from, port, n, "in")
 			e.Flow, from.Out = watcher.Flow, slices.Concat([]*Edge{e}, from.Out[:len(from.Out)-1])
 			watched[f.From], b.bound = true, append(b.bound, n)
