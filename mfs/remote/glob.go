@@ -46,8 +46,8 @@ func (f *FS) matchIn(s *site, root, folder, part string, files bool, coming []st
 	}
 	var names []string
 	for _, info := range infos {
-		// An entry with no version is of unknown kind, such as a link. One with no name marks the folder itself.
-		if name := strings.TrimPrefix(root+info.Path, folder); name != "" && (info.Folder != files || !info.Folder && info.Version == "") {
+		// An object with no name marks the folder itself.
+		if name := strings.TrimPrefix(root+info.Path, folder); name != "" && info.Folder != files {
 			names = append(names, name)
 		}
 	}

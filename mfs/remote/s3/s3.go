@@ -1,4 +1,4 @@
-// Package s3 is the store behind s3:// URLs. It makes the seven requests that
+// Package s3 is the store behind s3:// URLs. It makes the few requests that
 // it needs through net/http, because the package initialisation of a full
 // client library would slow the start of every job.
 package s3

@@ -105,12 +105,17 @@ func (s *Server) cut(err error) error {
 // verdict is a failure that this package has decided on, which says nothing against the connection.
 type verdict struct{ error }
 
+func isAnswer(err error) bool {
+	_, isStatus := errors.AsType[*sftp.StatusError](err)
+	return isStatus || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+}
+
 // judge passes on the server's own answers. After any other failure it drops the connection, for a retry to make anew.
 func (s *Server) judge(c *connection, err error) error {
 	if own, ok := errors.AsType[verdict](err); ok {
 		return own.error
 	}
-	if _, answered := errors.AsType[*sftp.StatusError](err); err == nil || answered || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+	if err == nil || isAnswer(err) {
 		return err
 	}
 	c.hangUp()
@@ -184,12 +189,15 @@ func (s *Server) List(folder, prefix string) (infos []store.Info, err error) {
 				continue
 			}
 			path := folder + entry.Name()
-			if entry.Mode()&fs.ModeSymlink != 0 || entry.Mode().IsRegular() {
-				// Some servers list a file with a coarser time than they give for it alone.
-				infos = append(infos, store.Info{Path: path})
-			} else if entry.IsDir() {
-				infos = append(infos, store.Info{Path: path, Folder: true})
+			if entry.Mode()&fs.ModeSymlink != 0 {
+				if target, err := c.Stat(onServer(path)); err == nil {
+					entry = target
+				} else if !isAnswer(err) {
+					return err
+				}
 			}
+			// It has no version, since a server may list a file with a coarser time than it gives for that file alone.
+			infos = append(infos, store.Info{Path: path, Folder: entry.IsDir()})
 		}
 		return nil
 	})

@@ -35,8 +35,8 @@ func (s *Server) Send(u *store.Upload, content *io.SectionReader, begun func() e
 		before := sent
 		err := s.retry(func(c *connection) error {
 			err := c.fill(u, content, buffer, &sent)
-			if err != nil && sent > before {
-				_ = s.judge(c, err) // if it is lasting, the next try meets it again
+			if err != nil && !isAnswer(err) && sent > before {
+				_ = s.judge(c, err) // which drops a broken connection
 				return nil
 			}
 			return err

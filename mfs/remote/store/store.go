@@ -37,7 +37,7 @@ type Info struct {
 	Path     string
 	Size     int64
 	Modified time.Time
-	// Version differs after a change. It is "" only where there is no file.
+	// Version differs after a change. It is "" where there is no file, and may be in a listing.
 	Version string
 	Folder  bool
 }
