@@ -48,6 +48,7 @@ type job struct {
 	needs     string   // needs: a variable of the environment, without which the job runs only if it is named
 	partition string   // partition: the column by which Polars splits its output; SQL gives a column named part
 	csv       bool     // output: csv, for commas and quotes instead of bars
+	parquet   bool     // output: parquet, with Snappy; its digest is that of what m_dump -json prints
 	baseline  string   // baseline: what the report calls it
 	perByte   bool     // compare: bytes, for bytes a second, where weir reads the first table and the baseline the second
 	target    float64  // target: the least ratio that the project accepts
@@ -154,6 +155,8 @@ func (j *job) set(name, value string) (err error) {
 		j.partition = value
 	case name == "output" && value == "csv":
 		j.csv = true
+	case name == "output" && value == "parquet":
+		j.parquet = true
 	case name == "baseline":
 		j.baseline = value
 	case name == "compare" && value == "bytes":

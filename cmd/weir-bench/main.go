@@ -14,12 +14,13 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 )
 
 const usage = `usage: weir-bench [OPTION...] [JOB|SUITE...]   time the jobs; all of them by default
        weir-bench list [JOB|SUITE...]          describe the jobs
        weir-bench command JOB...               lay out a job's files and print its weir command
-       weir-bench answers [JOB|SUITE...]       print the digest of each job's output, found without weir
+       weir-bench answers [JOB|SUITE...]       print the digest of each job's output, as the peers find it
 
 Whole processes take turns, and each time is a median. A ratio above 1 means that weir is the faster.
 The exit status is 1 if a program fails, outputs differ or a bound is missed.
@@ -118,7 +119,8 @@ func dispatch(b *bench, words []string) error {
 	if err != nil {
 		return err
 	}
-	if needsWeir {
+	// Weir makes some jobs' input, and reads Parquet for the digest.
+	if needsWeir || verb == "answers" && slices.ContainsFunc(jobs, func(j *job) bool { return j.parquet || j.has("once.sh") }) {
 		if b.weir, err = findProgram(b.weir); err != nil {
 			return fmt.Errorf("%w; name it with --weir", err)
 		}

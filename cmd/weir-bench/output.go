@@ -40,7 +40,16 @@ func (f *folder) eachOutput(visit func(*os.File) error) error {
 func (f *folder) digest() (string, error) {
 	var lines, sum uint64
 	sequence := xxhash.New()
+	if f.job.parquet {
+		if _, err := f.execute([]string{"sh", "-ec", `"$WEIR" m_dump out/result.parquet -json >out/result.jsonl`}, false); err != nil {
+			return "", err
+		}
+		defer os.Remove(f.at("out/result.jsonl"))
+	}
 	err := f.eachOutput(func(file *os.File) error {
+		if filepath.Ext(file.Name()) == ".parquet" {
+			return nil
+		}
 		scanner := bufio.NewScanner(file)
 		scanner.Buffer(make([]byte, 256<<10), 16<<20)
 		for scanner.Scan() {

@@ -95,6 +95,10 @@ func duckdbProgram(j *job, workers int) string {
 		fmt.Fprintf(&sql, "create view %s as from read_csv('%s', %s, auto_detect = false, columns = {%s});\n", t.name(), t.pattern(), dialect,
 			t.describe(func(c column) string { return fmt.Sprintf("'%s': '%s'", c.name, c.sql) }))
 	}
+	if j.parquet {
+		fmt.Fprintf(&sql, "copy (%s) to 'out/result.parquet' (format parquet, compression snappy);", query)
+		return sql.String()
+	}
 	dialect := `delim '|', quote '', escape ''`
 	if j.csv {
 		dialect = `delim ',', quote '"', escape '"'`
@@ -134,6 +138,10 @@ func polarsProgram(j *job, workers int) string {
 		ordered = "True"
 	}
 	fmt.Fprintf(&py, "result = (%s)\n", j.files["polars.expr"])
+	if j.parquet {
+		fmt.Fprintf(&py, "result.sink_parquet('out/result.parquet', compression='snappy', maintain_order=%s, engine='streaming')\n", ordered)
+		return py.String()
+	}
 	fmt.Fprintf(&py, "result.sink_csv(%s, %s, maintain_order=%s, include_header=False, datetime_format='%%Y-%%m-%%d %%H:%%M:%%S', mkdir=True, engine='streaming')\n",
 		target, dialect, ordered)
 	return py.String()
@@ -165,6 +173,10 @@ func datafusionProgram(j *job, workers int) string {
 		}
 		execute("create external table %s (%s) stored as csv location '%s' options (%s)", t.name(),
 			t.describe(func(c column) string { return c.name + " " + c.sql }), t.pattern(), dialect)
+	}
+	if j.parquet {
+		execute("copy (%s) to 'out/result.parquet' stored as parquet options ('format.compression' 'snappy')", query)
+		return py.String()
 	}
 	delimiter := "|"
 	if j.csv {
