@@ -199,7 +199,7 @@ func (c *chunkReader) readPage(u *unpacker) (h *format.PageHeader, stored []byte
 
 func (c *chunkReader) readDictionary(h *format.PageHeader, stored []byte, u *unpacker) (err error) {
 	p, n := &page{}, int(h.DictionaryPageHeader.V.NumValues)
-	if encoding := h.DictionaryPageHeader.V.Encoding; n < 0 || encoding != format.Plain && encoding != format.PlainDictionary {
+	if encoding := h.DictionaryPageHeader.V.Encoding; n < 0 || encoding != format.Plain && encoding != oldDictionary {
 		return damaged("a dictionary's header is not valid")
 	}
 	if p.body, err = u.inflate(nil, stored, c.meta.Codec, int(h.UncompressedPageSize)); err != nil {

@@ -32,6 +32,9 @@ type page struct {
 	holders atomic.Int32
 }
 
+//lint:ignore SA1019 files still come with it
+const oldDictionary = format.PlainDictionary
+
 var errValuesCutShort = damaged("a page has fewer values than its header says")
 
 // readLevels returns n levels, or none if they are all the greatest and that may be left unsaid.
@@ -73,7 +76,7 @@ func (p *page) readValues(l *leaf, src []byte, encoding format.Encoding, n int) 
 	switch {
 	case n == 0:
 		return nil
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == oldDictionary || encoding == format.RLEDictionary:
 		if p.indexed = true; len(src) == 0 {
 			return errValuesCutShort
 		}
