@@ -5,7 +5,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/graph"
@@ -38,7 +40,10 @@ func (s *Server) compile(c *call, local string) *compiled {
 	path := s.folder.abs(local)
 	var err error
 	if k.graph, k.params, err = graph.Load(path, c.view.options(c.Params)); err == nil {
-		if k.plan, err = plan.Build(k.graph, k.params, c.view, s.opts.Catalog, plan.Options{}); err == nil {
+		if err = s.checkDatabasesSaved(c, path, k.graph); err == nil {
+			k.plan, err = plan.Build(k.graph, k.params, c.view, s.opts.Catalog, plan.Options{})
+		}
+		if err == nil {
 			err = k.params.Unused()
 		}
 	} else if errors.Is(err, graph.ErrOnlySubgraphs) {
@@ -58,11 +63,39 @@ func (s *Server) compile(c *call, local string) *compiled {
 		}
 	}
 	if len(given) > len(c.Params) {
-		if k.graph, k.params, err = graph.Load(path, c.view.options(given)); err == nil {
+		if k.graph, k.params, err = graph.Load(path, c.view.options(given)); err == nil && databases(k.graph) == nil {
 			k.plan, _ = plan.Build(k.graph, k.params, c.view, s.opts.Catalog, plan.Options{}) // the stand-ins may be to blame
 		}
 	}
 	return k
+}
+
+// databases returns the values of a graph's db settings. Planning may connect to them.
+func databases(g *graph.Graph) (values []components.Value) {
+	for _, c := range g.Components {
+		if v, given := (&components.Settings{Given: c.Settings}).Value("db"); given {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// checkDatabasesSaved keeps a password from being sent to a host whose name is only half typed.
+func (s *Server) checkDatabasesSaved(c *call, path string, g *graph.Graph) error {
+	typed := databases(g)
+	if len(c.Drafts) == 0 || typed == nil {
+		return nil
+	}
+	var saved []components.Value
+	if stored, _, err := graph.Load(path, s.folder.newView(nil).options(c.Params)); err == nil {
+		saved = databases(stored)
+	}
+	for _, v := range typed {
+		if !slices.ContainsFunc(saved, func(other components.Value) bool { return other.Text == v.Text }) {
+			return &diag.Diagnostic{Pos: v.Pos, Message: "the graph is not checked while this database is unsaved", Hint: "save it: checking may connect"}
+		}
+	}
+	return nil
 }
 
 // declare lists the graph's parameters, even if it does not load.

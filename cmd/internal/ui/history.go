@@ -49,7 +49,11 @@ func (s *Server) describeRun(c *call, r *run.Report) *runView {
 			component.Notes[i] = c.view.hide(note)
 		}
 	}
-	return &runView{runID(r), r.Job, local, r.Status, c.view.hideOutput(r.Error), r.Started, r.Seconds, r.ResumedAt, r.Snapshot}
+	status := r.Status
+	if strings.HasPrefix(r.Error, "stopped: ") {
+		status = "stopped"
+	}
+	return &runView{runID(r), r.Job, local, status, c.view.hideOutput(r.Error), r.Started, r.Seconds, r.ResumedAt, r.Snapshot}
 }
 
 func (s *Server) listRuns(c *call) (any, error) {
@@ -94,7 +98,7 @@ func (s *Server) readRejects(c *call) (any, error) {
 		return nil, err
 	}
 	for _, dir := range append([]string{report.Dir}, report.EarlierDirs...) {
-		t, err := readLines(filepath.Join(dir, url.PathEscape(c.Component+components.SavedRejectsSuffix)), c.Start)
+		t, err := readLines(filepath.Join(dir, url.PathEscape(c.Component+components.SavedRejectsSuffix)), c.Start, "message")
 		if vfs.Missing(err) {
 			continue
 		} else if err != nil {

@@ -173,7 +173,7 @@ func (s *Server) rollBackJob(c *call) (any, error) {
 }
 
 type jobView struct {
-	// State is "new", "refused", "undone", or the status of a run.
+	// State is "new", "refused", "stopped", "undone", or the status of a run.
 	State run.Status `json:"state"`
 	// Resumable says that a stopped job has left its recovery file.
 	Resumable bool     `json:"resumable"`
@@ -198,7 +198,7 @@ func (s *Server) describeJob(c *call) (any, error) {
 		}
 	}
 	if j != nil && (report == nil || report.PID == j.process.Pid || report.Started.Before(j.started)) {
-		v.Output, v.Watched = c.view.hideOutput(tail(filepath.Join(j.dir, outputFile))), append(v.Watched, j.watched...)
+		v.Output, v.Watched = c.view.hideOutput(j.output()), append(v.Watched, j.watched...)
 		switch {
 		case running:
 			v.State, report = run.Running, j.report()
@@ -213,7 +213,9 @@ func (s *Server) describeJob(c *call) (any, error) {
 		v.Output = c.view.hideOutput(report.Error)
 	}
 	if report != nil {
-		v.Run = s.describeRun(c, report)
+		if v.Run = s.describeRun(c, report); v.State == run.Failed {
+			v.State = v.Run.Status
+		}
 	}
 	present, _ := vfs.Exists(vfs.OS, recovery)
 	v.Resumable = present && v.State != run.Running
@@ -227,6 +229,14 @@ func (j *job) report() (report *run.Report) {
 		return nil
 	}
 	return report
+}
+
+// output is what the job has printed, less the watchers' lines, which the page shows as tables.
+func (j *job) output() string {
+	return strings.Join(slices.DeleteFunc(strings.SplitAfter(tail(filepath.Join(j.dir, outputFile)), "\n"), func(line string) bool {
+		first, _, _ := strings.Cut(line, " ")
+		return slices.Contains(j.watched, strings.TrimSuffix(first, ":"))
+	}), "")
 }
 
 // tail returns the last whole lines of a file, or "" if it cannot be read.

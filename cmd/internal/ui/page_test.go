@@ -43,7 +43,7 @@ func openAndRun(b *browser, s *site) {
 	b.click("button", "View data")
 	b.see(".drawer td", "SHIPPED")
 	b.shoot("component")
-	b.click(".box", "left_out")
+	b.click(".box", "output_file left_out")
 	b.click("button", "View data")
 	b.see(".drawer .chips", "left_out")
 	b.see(".drawer td", "SHIPPED")
@@ -96,7 +96,7 @@ func failWatchAndResume(b *browser, s *site) {
 	b.click("button.primary", "Resume")
 	b.see("header .pill", "done")
 	s.expect("data/serial/out/journal.dat", journal)
-	if totals := s.read("data/serial/out/branches.csv"); !strings.Contains(totals, "north,237.5") {
+	if totals := s.read("data/serial/out/branches.csv"); !strings.Contains(totals, "north|237.50|33") {
 		b.t.Errorf("the resumed job wrote:\n%s", totals)
 	}
 	b.see(".skew", "skew")
@@ -151,7 +151,7 @@ func stopAndRollBack(b *browser, s *site) {
 		b.see("header .pill", "running")
 	}
 	b.click("button", "Stop")
-	b.see(".drawer pre", "stopped")
+	b.see("header .pill", "stopped")
 	b.click("button", "Roll back")
 	b.shoot("confirm")
 	b.click("dialog button", "Undo the job")

@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -162,6 +163,12 @@ type call struct {
 const largestCall = 64 << 20
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request, answer func(*call) (any, error)) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			fmt.Fprintf(os.Stderr, "weir: internal fault: %v\n%s", fault, debug.Stack())
+			http.Error(w, "That met a fault in Weir itself. weir ui has printed the details.", http.StatusInternalServerError)
+		}
+	}()
 	c := &call{request: r}
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestCall)).Decode(c); err != nil {
 		http.Error(w, "the request cannot be read: "+err.Error(), http.StatusBadRequest)

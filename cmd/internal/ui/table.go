@@ -64,14 +64,15 @@ func cellOf(value json.RawMessage) cell {
 	return c
 }
 
-// readLines reads a page of a JSON Lines file that a job may still be writing.
-func readLines(path string, start int64) (*table, error) {
+// readLines reads a page of a JSON Lines file that a job may still be writing. The leading columns come first.
+func readLines(path string, start int64, leading ...string) (*table, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	t, lines := newTable(), bufio.NewReader(file)
+	t.Columns = append(t.Columns, leading...)
 	for number := int64(0); ; number++ {
 		line, err := lines.ReadBytes('\n')
 		switch {

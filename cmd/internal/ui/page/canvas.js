@@ -79,7 +79,7 @@ function liveFlow(session, group, flow, labels) {
 /** @param {Session} session */
 export function canvas(session) {
   const content = el("div.picture"), frame = el("div.frame", {}, content);
-  const { fit, zoom } = panZoom(frame, content);
+  const { fit, zoom, reveal } = panZoom(frame, content);
   frame.addEventListener("click", (/** @type {any} */ event) => event.target.closest("[role=button]") || session.select({}));
   /** @type {(() => void)[]} */
   let updates = [];
@@ -100,6 +100,8 @@ export function canvas(session) {
     ];
   });
   session.on("graph job select watch", () => updates.forEach((update) => update()));
+  // The inspector changes its width first.
+  session.on("select", () => requestAnimationFrame(() => content.querySelectorAll(".box.selected").forEach(reveal)));
   return el("div.canvas", {}, frame, el("div.zoom", {},
     Object.assign(button("−", () => zoom(1 / 1.4)), { ariaLabel: "Zoom out" }), button("Fit", fit),
     Object.assign(button("+", () => zoom(1.4)), { ariaLabel: "Zoom in" })));

@@ -58,7 +58,10 @@ export function drawer(session) {
 
   /** @param {string} name */
   function show(name) {
-    const scrolled = name === chosen ? body.querySelector(".scroll")?.scrollTop : 0;
+    // Output follows its end, unless the user has scrolled back.
+    const old = name === chosen ? body.querySelector(".scroll") : null;
+    const follows = name === "Output" && (!old || old.scrollHeight - old.scrollTop - old.clientHeight < 4);
+    const scrolled = follows ? 1e9 : old?.scrollTop;
     chosen = name;
     showTabs();
     fill(body, parts[name]()).querySelector(".scroll")?.scrollTo(0, scrolled ?? 0);
@@ -77,7 +80,7 @@ export function drawer(session) {
     lastState = now;
     if (!changed) refresh("Output", "Flows", "Components");
     else if (session.graph.faults.length > 0 && state !== "running") show("Problems");
-    else if (["failed", "refused", "undone"].includes(state)) show("Output");
+    else if (["failed", "stopped", "refused", "undone"].includes(state)) show("Output");
     else show(run && ["Problems", "Output"].includes(chosen) ? "Flows" : chosen);
   });
   return el("section.drawer", {}, bar, body);

@@ -3,8 +3,8 @@
 import { componentPanel } from "./component_panel.js";
 import { button, el, fill } from "./dom.js";
 import { codeBlock } from "./editor.js";
-import { partitionBars, shortPort, skewText } from "./report.js";
-import { counted, grouped, size } from "./table.js";
+import { bytesText, partitionBars, shortPort, skewText } from "./report.js";
+import { counted, grouped } from "./table.js";
 
 /** @import {Session} from "./session.js" */
 
@@ -18,19 +18,20 @@ import { counted, grouped, size } from "./table.js";
  * @returns {Panel}
  */
 function parameterPanel(session) {
-  const { params } = session, fields = el("div");
+  const { params } = session, fields = el("div.parameters");
   const field = (/** @type {string} */ name, /** @type {string} */ placeholder) => el("label.field", {}, el("span.name", {}, name),
     el("input", { name, value: params[name] ?? "", placeholder, autocomplete: "off", spellcheck: false, oninput: (/** @type {any} */ { target }) => {
       if (target.value) params[name] = target.value;
       else delete params[name];
-      session.compileSoon();
-    } }));
+    },
+    // Compiling may connect to a database, so it waits until the value is whole.
+    onchange: session.compileSoon }));
   const shown = new Set();
   const add = (/** @type {string} */ name, placeholder = "") => {
     if (name && !shown.has(name)) fields.append(field(name, placeholder));
     shown.add(name);
   };
-  const other = el("input", { placeholder: "Name another, and press Enter", ariaLabel: "Another parameter", onchange: () => {
+  const other = el("input", { placeholder: "Add another by name", ariaLabel: "Another parameter", onchange: () => {
     add(other.value.trim());
     other.value = "";
     fields.lastElementChild?.querySelector("input").focus();
@@ -67,7 +68,7 @@ function flowPanel(session, flow) {
     update() {
       const count = session.countOf(flow);
       watch.textContent = session.watch.has(flow.from) ? "Remove watcher" : "Add watcher";
-      fill(facts, count && [el("div.facts", {}, fact("records", grouped(count.records)), fact("bytes", size(count.bytes)), fact("skew", skewText(count))), partitionBars(count)]);
+      fill(facts, count && [el("div.facts", {}, fact("records", grouped(count.records)), fact("bytes", bytesText(count)), fact("skew", skewText(count))), partitionBars(count)]);
     },
   };
 }

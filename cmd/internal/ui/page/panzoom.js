@@ -38,6 +38,19 @@ export function panZoom(frame, content) {
     apply();
   }
 
+  /**
+   * Brings a part of the picture into view, at a size that can be read.
+   * @param {Element} part
+   */
+  function reveal(part) {
+    const small = scale < 0.6;
+    if (small) zoom(0.85 / scale);
+    const inner = part.getBoundingClientRect(), outer = frame.getBoundingClientRect();
+    if (small || inner.left < outer.left || inner.right > outer.right || inner.top < outer.top || inner.bottom > outer.bottom) {
+      move((outer.left + outer.right - inner.left - inner.right) / 2, (outer.top + outer.bottom - inner.top - inner.bottom) / 2);
+    }
+  }
+
   frame.addEventListener("wheel", (event) => {
     event.preventDefault();
     const { left, top } = frame.getBoundingClientRect();
@@ -58,5 +71,5 @@ export function panZoom(frame, content) {
   const resizes = new ResizeObserver(() => fitted && fit());
   resizes.observe(frame);
   resizes.observe(content);
-  return { fit, zoom };
+  return { fit, zoom, reveal };
 }

@@ -16,6 +16,9 @@ export const shortPort = (port) => port.replace(/\.(in|out)$/, "");
 export const skewText = (flow) => ((flow.partitions?.length ?? 0) > 1 ? `${Math.round(100 * (flow.skew ?? 0))}%` : "");
 
 /** @param {FlowCount} flow */
+export const bytesText = ({ bytes, bytes_estimated }) => (!bytes_estimated ? size(bytes) : bytes > 0 ? `≈ ${size(bytes)}` : "");
+
+/** @param {FlowCount} flow */
 export function partitionBars(flow) {
   const counts = flow.partitions ?? [], most = Math.max(1, ...counts);
   return counts.length > 1 && el("span.bars", {}, counts.map((count, i) => {
@@ -28,7 +31,7 @@ export function partitionBars(flow) {
 /** @param {RunView} run */
 export function flowTable(run) {
   const rows = run.flows.map((f) =>
-    [shortPort(f.from), shortPort(f.to), grouped(f.records), (f.bytes_estimated ? "≈ " : "") + size(f.bytes), skewText(f), partitionBars(f)]);
+    [shortPort(f.from), shortPort(f.to), grouped(f.records), bytesText(f), skewText(f), partitionBars(f)]);
   return grid(["From", "To", "Records", "Bytes", "Skew", "Partitions"], rows, (i) => i >= 2 && i <= 4);
 }
 

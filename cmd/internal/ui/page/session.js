@@ -19,6 +19,9 @@ export function choicesFor(path) {
   return known;
 }
 
+/** @param {GraphView} graph */
+const outlineOf = ({ components, flows }) => JSON.stringify([components.map((c) => [c.name, c.kind, c.phase]), flows.map((f) => [f.from, f.to])]);
+
 /** Sends "graph", "job", "select" and "watch" when those change, and "data" to show a component's files. */
 export class Session extends EventTarget {
   /** @type {GraphView} */
@@ -66,8 +69,11 @@ export class Session extends EventTarget {
     // A save is compared with the files as they were when they were shown.
     await Promise.all([...new Set(graph.components.map((c) => c.file))].filter(Boolean).map(open));
     if (turn !== this.#compiles) return;
+    const last = this.graph;
     this.stale = !graph.picture && !!this.graph.picture;
     this.graph = this.stale ? { ...this.graph, faults: graph.faults } : graph;
+    // A fault leaves no plan. While only settings change, the last plan's formats and picture are still the best guide.
+    if (!graph.plan && outlineOf(graph) === outlineOf(last)) Object.assign(this.graph, { picture: last.picture, flows: last.flows });
     this.send("graph");
   }
 
