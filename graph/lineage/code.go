@@ -80,6 +80,16 @@ func (k *code) linkResults(p *port, makers []*function) {
 	}
 }
 
+// linkAssignment links a writer's fields as assigning its input to its format does.
+func (k *code) linkAssignment(p *port) {
+	assign, err := xfr.Assign(k.Binding.Pos, k.In[0].Flow.Type, p.typ)
+	if err != nil {
+		k.dependOnEverything(p.fields...) // it converts in some way of its own
+		return
+	}
+	k.linkResults(p, []*function{{assign, assign.Trace()}})
+}
+
 // linkConditions makes a port's records depend on the functions that select, route or reject them.
 func (k *code) linkConditions(p *port) {
 	for _, f := range k.functions {

@@ -88,8 +88,11 @@ func (c *component) describe() {
 			c.dependOnEverything(append(slices.Clone(p.fields), p.records)...)
 		case conduct == computes && isMain(p.name):
 			code.linkResults(p, makers)
+		case p.name == stored && len(c.In) > 0 && !c.Binding.Has("db") && !dml.Equal(p.typ, c.In[0].Flow.Type):
+			code.linkAssignment(p)
 		default:
 			c.pass(p)
+			code.linkResults(p, slices.DeleteFunc(makers, func(f *function) bool { return f.Name() != errorHook }))
 		}
 		for _, in := range c.inputs("") {
 			p.records.dependOn(in.records, link{copies: true})
@@ -147,8 +150,7 @@ func (c *component) pass(p *port) {
 	for _, f := range p.fields {
 		from := fieldsOf(inputs, f.path)
 		f.dependOnAll(from, link{copies: true})
-		// A field that a writer's format adds takes its default.
-		if (from == nil || f.path == set) && p.name != stored {
+		if from == nil || f.path == set {
 			c.dependOnEverything(f)
 		}
 	}

@@ -53,7 +53,8 @@ func fileAt(path string) dataset {
 		return dataset{fileNamespace, path}
 	}
 	scheme, _, _ := strings.Cut(path, "://")
-	if u, err := url.Parse(path); err == nil && (u.User != nil || !strings.Contains(path, "@")) {
+	// An @ after the host may be the end of a password that was not escaped.
+	if u, err := url.Parse(path); err == nil && !strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return dataset{scheme + "://" + u.Host, strings.TrimPrefix(u.Path, "/")}
 	}
 	return dataset{scheme, "(hidden)"}
