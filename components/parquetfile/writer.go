@@ -73,8 +73,8 @@ type writerWorker struct {
 	failures components.Failures
 }
 
-// groupsInMemory allows for the groups that are filling, those being encoded, and their chunks.
-const groupsInMemory = 3
+// groupsInMemory allows for the groups that are filling, those being encoded, their chunks, and as much again of garbage.
+const groupsInMemory = 6
 
 func (out *output) Start(env *components.Env) (components.Operator, error) {
 	files, err := env.Outputs.Create(out.location, out.mode)
