@@ -111,8 +111,22 @@ func inOtherBranch(a, b *Field) bool {
 // Numbers become decimals, and NULL is an empty field unless it has a marker.
 func Delimited(fields []*Field) *Type { return delimitedRecord(fields, "\n") }
 
+// SeparatedBy returns an inferred format with another separator between its fields.
+func (t *Type) SeparatedBy(separator string) *Type {
+	record := *t
+	record.Fields = nil
+	for _, f := range t.Fields {
+		field, text := *f, *f.Type
+		if text.Extent.Delimiter == "|" {
+			text.Extent.Delimiter, field.Type = separator, &text
+		}
+		record.Fields = append(record.Fields, &field)
+	}
+	return &record
+}
+
 func delimitedRecord(fields []*Field, lastDelimiter string) *Type {
-	record := &Type{Kind: Record, Fields: make([]*Field, len(fields))}
+	record := &Type{Kind: Record, Fields: make([]*Field, len(fields)), Inferred: true}
 	for i, f := range fields {
 		delimiter := "|"
 		if i == len(fields)-1 {

@@ -110,6 +110,8 @@ type Type struct {
 	Functions []*FunctionField
 	// PadTo is the size in bytes that a shorter record is padded to, or 0.
 	PadTo int
+	// Inferred is set if Weir chose the record's delimiters.
+	Inferred bool
 
 	Elem *Type
 }

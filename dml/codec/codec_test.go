@@ -152,6 +152,7 @@ func TestReading(t *testing.T) {
 
 		{"RDW", `record ebcdic string(2) s; if (s == "XY") ebcdic string(1) z; end`, rdw, "\x00\x06\x00\x00\xc1\xc2\x00\x07\x00\x00\xe7\xe8\xe9",
 			[]string{`"AB" NULL`, `"XY" "Z"`}},
+		{"a frame ends the last field", `record ebcdic string("") s; end`, rdw, "\x00\x06\x00\x00\xc1\xc2\x00\x08\x00\x00\xe7\xe8\xe9\x00", []string{`"AB"`, `"XYZ"`}},
 		{"RDW that leaves itself out", `record void(0) all; end`, rdw, "\x00\x02\x00\x00\xc1\xc2", []string{`error: 00 02 00 00 is not a sound record descriptor word`}},
 		{"Cobrix RDW", `record string(2) s; end`, codec.Options{Framing: codec.RDW, LengthExcludesWord: true, LittleEndian: true},
 			"\x00\x00\x02\x00ab\x00\x00\x03\x00abc\x00\x00\x02\x00a", []string{`"ab"`, `!6...too long...`, `error:...has 5 left`}},

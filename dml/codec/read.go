@@ -150,6 +150,8 @@ func (r *reader) take(n *node, cells, cursor []string, sel []int32) []int32 {
 			}
 			if at >= 0 {
 				cells[row], cursor[row] = rest[:at], rest[at+len(n.sought):]
+			} else if n.last {
+				cells[row], cursor[row] = rest, "" // the frame ends the value
 			} else {
 				r.fail(row, n, fmt.Sprintf("too few fields: no %q follows %s", n.t.Extent.Delimiter, excerpt(n, rest)))
 			}
