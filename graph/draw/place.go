@@ -190,7 +190,7 @@ func (p *Picture) placeColumns() {
 	}
 	for number, start := range p.phaseStarts[:len(p.graph.Phases)] {
 		if c := p.columns[start]; p.hasPhases() && p.phaseStarts[number+1] == start+1 {
-			c.width = max(c.width, textWidth(p.phaseTitle(number), kindSize)-columnGap/2)
+			c.width = max(c.width, textWidth(p.phaseTitle(number), kindSize+1))
 		}
 	}
 	x := margin

@@ -132,15 +132,16 @@ func (b *browser) see(selector, text string) {
 	b.await("!!" + finding(selector, text))
 }
 
-// click presses the mouse on an element, or on a flow's line, once nothing covers it.
+// click presses the mouse on an element, or on a flow's line, once it is still and nothing covers it.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
 	at := b.await(`(async () => {
-		await new Promise(requestAnimationFrame);
 		const e = ` + finding(selector, text) + `;
 		if (!e) return;
 		if (e instanceof HTMLElement) e.scrollIntoView({block: "nearest"});
 		const r = e.getBoundingClientRect(), line = e.querySelector(".line");
+		for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+		if (JSON.stringify(r) !== JSON.stringify(e.getBoundingClientRect())) return;
 		const {x, y} = line?.getPointAtLength(25).matrixTransform(line.getScreenCTM()) ?? {x: r.x + r.width / 2, y: r.y + r.height / 2};
 		return e.contains(document.elementFromPoint(x, y)) && {x, y};
 	})()`).(object)

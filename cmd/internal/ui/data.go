@@ -68,6 +68,9 @@ func (s *Server) admitData(v *view, urls []string) error {
 		if path == mfs.Standard {
 			return errors.New("standard input and output cannot be viewed")
 		}
+		if strings.Contains(path, "://") {
+			return fmt.Errorf("a remote file cannot be viewed: %w", errOutside)
+		}
 		if _, err := s.folder.admit(path); errors.Is(err, errOutside) || errors.Is(err, errSecret) {
 			return err
 		}

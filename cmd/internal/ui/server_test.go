@@ -49,7 +49,7 @@ func (s *site) ask(name string, body object, status int, wants ...string) string
 func (s *site) runToEnd(path string) string {
 	s.ask("run", object{"path": path}, 200)
 	for ; ; time.Sleep(20 * time.Millisecond) {
-		if answer := s.ask("job", object{"path": path}, 200); !strings.Contains(answer, `"state":"running"`) {
+		if answer := s.ask("job", object{"path": path}, 200); !strings.HasPrefix(answer, `{"state":"running"`) {
 			return answer
 		}
 	}
