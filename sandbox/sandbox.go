@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/dml/diag"
 	"github.com/weir/weir/dml/syntax"
+	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -169,6 +170,9 @@ func ReadSource(fsys vfs.FS, path string) (*diag.Source, error) {
 }
 
 func cannotRead(path string, err error) error {
+	if _, malformed := mfs.ParseRemote(path); mfs.IsRemote(path) && malformed != nil {
+		return malformed // the URL may hold a password
+	}
 	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inPath.Err
 	}
