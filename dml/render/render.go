@@ -68,13 +68,13 @@ func Bare(dst []byte, c *batch.Column, row int32) []byte {
 // JSON appends a value as JSON: exact numbers, objects for records, dates in
 // their own pattern, and void as hexadecimal. Reals that JSON lacks, such as
 // NaN, and values that failed their deferred check become strings, but in a
-// union such a value belongs to a member that does not apply, and is null.
+// union such a number or date belongs to a member that does not apply, and is null.
 // Absent columns are skipped.
 func JSON(dst []byte, c *batch.Column, row int32) []byte { return appendJSON(dst, c, row, false) }
 
 func appendJSON(dst []byte, c *batch.Column, row int32, inUnion bool) []byte {
 	switch mark := c.Mark(row); {
-	case mark == batch.Null || mark == batch.Invalid && inUnion:
+	case mark == batch.Null || mark == batch.Invalid && inUnion && !c.IsText():
 		return append(dst, "null"...)
 	case mark == batch.Invalid:
 		return appendJSONString(dst, invalidText(c, row))
