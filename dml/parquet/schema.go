@@ -172,7 +172,9 @@ func (f *File) Format() (*dml.Type, error) {
 	if err := f.root.check(); err != nil {
 		return nil, err
 	}
-	return ownFormat(f.root.t, "\n"), nil
+	t := ownFormat(f.root.t, "\n")
+	t.Inferred = true
+	return t, nil
 }
 
 // ownFormat gives stored types delimiters, so that their records can go to any file.
