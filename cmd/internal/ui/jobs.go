@@ -85,8 +85,8 @@ func (js *jobs) start(path string, watched []string, args func(dir string) []str
 	}
 	cmd, err := js.child(args(j.dir)...)
 	output, createErr := os.Create(filepath.Join(j.dir, outputFile))
-	defer output.Close()
 	if err = cmp.Or(err, createErr); err == nil {
+		defer output.Close()
 		cmd.Stdout, cmd.Stderr = output, output
 		err = cmd.Start()
 	}
