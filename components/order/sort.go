@@ -3,7 +3,6 @@ package order
 
 import (
 	"github.com/weir/weir/components"
-	"github.com/weir/weir/components/internal/entry"
 	"github.com/weir/weir/components/internal/extsort"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -111,15 +110,14 @@ type sorter struct {
 }
 
 type sortWorker struct {
-	encoder  *key.Encoder
-	packer   *packed.Packer
-	unpacker *packed.Unpacker
-	rows     []string
+	encoder *key.Encoder
+	packer  *packed.Packer
+	replay  *extsort.Replay
 }
 
 func (s *sorting) Start(env *components.Env) (components.Operator, error) {
 	workers := components.NewPerWorker(env, func() *sortWorker {
-		return &sortWorker{encoder: key.NewEncoder(s.key), packer: packed.NewPacker(s.layout), unpacker: packed.NewUnpacker(s.layout)}
+		return &sortWorker{encoder: key.NewEncoder(s.key), packer: packed.NewPacker(s.layout), replay: extsort.NewReplay(s.layout)}
 	})
 	o := &sorter{sorting: s, env: env, entries: extsort.New(env, s.maxCore), workers: workers}
 	if s.stretches != nil {
@@ -154,13 +152,7 @@ func (s *sorter) Drain() (components.Source, error) {
 		group = func(encoded string) int { return s.key.Prefix(encoded, s.groupParts) }
 	}
 	return s.entries.Sorted(group, func(w *components.Worker, entries []string, lastRange bool) error {
-		k := s.workers.Get(w)
-		return extsort.Batches(s.env, entries, func(entries []string, sel []int32, last bool) error {
-			k.rows = entry.Payloads(k.rows, entries)
-			b := k.unpacker.Unpack(k.rows, sel)
-			b.Last = last && lastRange
-			return s.env.Out("out").Push(w, b)
-		})
+		return s.workers.Get(w).replay.Push(s.env, w, entries, lastRange)
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/dml/render"
 )
 
 //go:embed page.css
@@ -22,15 +24,6 @@ func (p *page) put(markup string, args ...any) {
 	fmt.Fprintf(p, markup+"\n", args...)
 }
 
-// grouped writes a count with commas.
-func grouped(n int64) string {
-	text := strconv.FormatInt(n, 10)
-	for at := len(text) - 3; at > 0; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
-}
-
 func percent(part, whole int64) string {
 	return strconv.FormatFloat(100*float64(part)/float64(max(1, whole)), 'f', 1, 64) + "%"
 }
@@ -42,9 +35,9 @@ func (r *Report) WriteHTML(out io.Writer) error {
 	p.put(`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">`)
 	p.put(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>Profile of %v</title>`, title)
 	p.WriteString("<style>" + style + "</style>\n")
-	p.put(`<h1>%v</h1><p><b>%v</b> records, <b>%v</b> fields. Candidate keys: <code>%v</code></p>`, title, grouped(r.Records), len(r.Fields), r.KeysText())
+	p.put(`<h1>%v</h1><p><b>%v</b> records, <b>%v</b> fields. Candidate keys: <code>%v</code></p>`, title, render.Grouped(r.Records), len(r.Fields), r.KeysText())
 	if r.Misfits > 0 {
-		p.put(`<p class="bad">Records that do not fit the format, and are in no other figure: %v</p>`, grouped(r.Misfits))
+		p.put(`<p class="bad">Records that do not fit the format, and are in no other figure: %v</p>`, render.Grouped(r.Misfits))
 	}
 	p.put(`<section><table><tr><th>Field<th class="n">Valid<th class="n">NULL<th class="n">Invalid<th class="n">Blank<th class="n">Distinct<th>Min<th>Max`)
 	for i, f := range r.Fields {
@@ -54,7 +47,7 @@ func (r *Report) WriteHTML(out io.Writer) error {
 			if n == 0 {
 				class = "dim"
 			}
-			p.put(`<td class="n %v">%v`, class, grouped(n))
+			p.put(`<td class="n %v">%v`, class, render.Grouped(n))
 		}
 		p.put(`<td><code>%v</code><td><code>%v</code>`, f.Brief(f.Min), f.Brief(f.Max))
 	}
@@ -66,7 +59,7 @@ func (r *Report) WriteHTML(out io.Writer) error {
 			p.put(`<div><h3>%v</h3><table>`, list.Title)
 			for _, c := range list.Counts {
 				share := percent(c.Count, f.Valid+f.Nulls+f.Invalid)
-				p.put(`<tr><td class="share" style="background-size:%v 70%%"><code>%v</code><td class="n">%v<td class="n dim">%v`, share, c.Value, grouped(c.Count), share)
+				p.put(`<tr><td class="share" style="background-size:%v 70%%"><code>%v</code><td class="n">%v<td class="n dim">%v`, share, c.Value, render.Grouped(c.Count), share)
 			}
 			p.put(`</table></div>`)
 		}
@@ -84,9 +77,9 @@ func (p *page) histogram(f Field) {
 	for _, bar := range f.Histogram {
 		tallest = max(tallest, bar.Count)
 	}
-	p.put(`<div><h3>records by %v</h3><div class="dim axis">%v</div><div class="bars">`, f.HistogramOf, grouped(tallest))
+	p.put(`<div><h3>records by %v</h3><div class="dim axis">%v</div><div class="bars">`, f.HistogramOf, render.Grouped(tallest))
 	for _, bar := range f.Histogram {
-		p.put(`<div title="from %v: %v"><i style="height:%v;min-height:%vpx"></i></div>`, bar.From, grouped(bar.Count), percent(bar.Count, tallest), min(1, bar.Count))
+		p.put(`<div title="from %v: %v"><i style="height:%v;min-height:%vpx"></i></div>`, bar.From, render.Grouped(bar.Count), percent(bar.Count, tallest), min(1, bar.Count))
 	}
 	p.put(`</div><div class="dim axis"><span>%v</span>`, f.Histogram[0].From)
 	if last := len(f.Histogram) - 1; last > 0 {

@@ -2,7 +2,6 @@ package route
 
 import (
 	"github.com/weir/weir/components"
-	"github.com/weir/weir/components/internal/entry"
 	"github.com/weir/weir/components/internal/extsort"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
@@ -33,14 +32,13 @@ type reorderer struct {
 }
 
 type reorderWorker struct {
-	packer   *packed.Packer
-	unpacker *packed.Unpacker
-	rows     []string
+	packer *packed.Packer
+	replay *extsort.Replay
 }
 
 func (r *reordering) start(env *components.Env, pick picker) *reorderer {
 	return &reorderer{env: env, sorter: extsort.New(env, 0), pick: pick, workers: components.NewPerWorker(env, func() *reorderWorker {
-		return &reorderWorker{packer: packed.NewPacker(r.layout), unpacker: packed.NewUnpacker(r.layout)}
+		return &reorderWorker{packer: packed.NewPacker(r.layout), replay: extsort.NewReplay(r.layout)}
 	})}
 }
 
@@ -55,13 +53,7 @@ func (r *reorderer) Drain() (components.Source, error) {
 				return err
 			}
 		}
-		k := r.workers.Get(w)
-		return extsort.Batches(r.env, entries, func(entries []string, sel []int32, last bool) error {
-			k.rows = entry.Payloads(k.rows, entries)
-			b := k.unpacker.Unpack(k.rows, sel)
-			b.Last = last && lastRange
-			return r.env.Out("out").Push(w, b)
-		})
+		return r.workers.Get(w).replay.Push(r.env, w, entries, lastRange)
 	})
 }
 

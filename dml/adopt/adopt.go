@@ -152,7 +152,7 @@ func (s *Scalar) fit(dst, src *batch.Column, n int, sel []int32, arena *batch.Ar
 			}
 		}
 	case family(s.to) == dml.Date:
-		from, to := microsPerUnit(src.Type), microsPerUnit(s.to)
+		from, to := scalar.MicrosPerUnit(src.Type), scalar.MicrosPerUnit(s.to)
 		for _, row := range sel {
 			if src.Ints[row]*from != dst.Ints[row]*to {
 				lost(row, "the pattern has no place for part of it")
@@ -167,11 +167,4 @@ func sameNumber(dst, src *batch.Column, row int32) bool {
 		return dst.Ints[row]*decimal.Pow10[src.Scale-dst.Scale] == src.Ints[row]
 	}
 	return dst.Decimal(row).Cmp(src.Decimal(row)) == 0
-}
-
-func microsPerUnit(t *dml.Type) int64 {
-	if t.Kind == dml.Date {
-		return datetime.MicrosPerDay
-	}
-	return 1
 }

@@ -8,16 +8,6 @@ import (
 	"github.com/weir/weir/dml/syntax"
 )
 
-// Plain drops case, spacing and punctuation from a name, for matching one that is not exact.
-func Plain(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
 // FieldNames turns the names that a file gives its columns into names that DML
 // allows, all different. Those that it allows already are kept.
 func FieldNames(given []string) []string {

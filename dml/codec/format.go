@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/diag"
+	"github.com/weir/weir/dml/render"
 )
 
 // Framing is how records are marked off, apart from what their format says.
@@ -220,7 +221,7 @@ func (f *Format) Method() string {
 	case f.Framing != Unframed:
 		return "records after descriptor words"
 	case fixed:
-		return fmt.Sprintf("records of %s", plural(size, "byte"))
+		return fmt.Sprintf("records of %s", render.Counted(size, "byte"))
 	}
 	return "records measured one by one"
 }

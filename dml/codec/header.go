@@ -101,8 +101,8 @@ func (f *Format) names(row, separator string) []string {
 	return names
 }
 
-// plainName drops case, spacing and punctuation from a name.
-func plainName(name string) string {
+// PlainName drops case, spacing and punctuation from a name, for matching one that is not exact.
+func PlainName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -111,19 +111,19 @@ func plainName(name string) string {
 	}, name)
 }
 
-// match gives each field the column of its name: exactly, or else as a plainName.
+// match gives each field the column of its name: exactly, or else as a PlainName.
 func (t *table) match(names []string, separator string) (c *Columns, missing []*node, err error) {
 	exact, plain := map[string][]int{}, map[string][]int{}
 	for column, name := range names {
 		exact[name] = append(exact[name], column)
-		plain[plainName(name)] = append(plain[plainName(name)], column)
+		plain[PlainName(name)] = append(plain[PlainName(name)], column)
 	}
 	c = &Columns{Separator: separator, count: len(names)}
 	taken := make([]bool, len(names))
 	for _, field := range t.fields {
 		columns := exact[field.path]
 		if columns == nil {
-			columns = plain[plainName(field.path)]
+			columns = plain[PlainName(field.path)]
 		}
 		if columns == nil || taken[columns[0]] {
 			missing = append(missing, field)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/weir/weir/dml/render"
 )
 
 // Chunk is a stretch of a file that holds whole records.
@@ -73,7 +75,7 @@ func (s *Splitter) cut(data string, want int, final bool) (Chunk, error) {
 	f, end := s.format, 0
 	switch {
 	case data == "" && s.blockLeft > 0 && final:
-		return Chunk{}, fmt.Errorf("the file ends %s before its last block does", plural(s.blockLeft, "byte"))
+		return Chunk{}, fmt.Errorf("the file ends %s before its last block does", render.Counted(s.blockLeft, "byte"))
 	case data == "":
 		return Chunk{}, nil
 	case f.Framing != Unframed:

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/decimal"
 	"github.com/weir/weir/dml/raw"
+	"github.com/weir/weir/dml/render"
 	"github.com/weir/weir/dml/scalar"
 	"github.com/weir/weir/dml/syntax"
 )
@@ -192,7 +193,7 @@ func (w *writer) writeCount(dst []raw.Piece, n *node, rows int, sel []int32, uni
 			if given, ok := values.Int(row); !ok {
 				w.fail(row, n, notWhole)
 			} else if given != int64(count(row)) {
-				w.fail(row, n, fmt.Sprintf("it has %s, and `%s` is %d", plural(count(row), unit), n.length, given))
+				w.fail(row, n, fmt.Sprintf("it has %s, and `%s` is %d", render.Counted(count(row), unit), n.length, given))
 			}
 		}
 	}
@@ -206,7 +207,7 @@ func (w *writer) writeCount(dst []raw.Piece, n *node, rows int, sel []int32, uni
 	w.failures = scalar.Fit(f.stored, f.counts, rows, sel, false, w.arena, w.failures)
 	for i := range w.failures[since:] {
 		failure := &w.failures[since+i]
-		failure.Field, failure.Message = n.path, fmt.Sprintf("its length prefix cannot count %s", plural(count(failure.Row), unit))
+		failure.Field, failure.Message = n.path, fmt.Sprintf("its length prefix cannot count %s", render.Counted(count(failure.Row), unit))
 	}
 	return w.write(dst, n.prefix, f.stored, rows, w.survivors(sel, since))
 }

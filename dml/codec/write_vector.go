@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/raw"
+	"github.com/weir/weir/dml/render"
 )
 
 // writeVector writes the elements of all the rows as one column, and then cuts the bytes into rows.
@@ -14,7 +15,7 @@ func (w *writer) writeVector(dst []raw.Piece, n *node, col *batch.Column, rows i
 	count := func(row int32) int { return int(col.Vectors[row].Len) }
 	for _, row := range sel {
 		if n.t.Extent.IsFixed() && count(row) != n.t.Extent.Fixed {
-			w.fail(row, n, fmt.Sprintf("it has %s, not %d", plural(count(row), "element"), n.t.Extent.Fixed))
+			w.fail(row, n, fmt.Sprintf("it has %s, not %d", render.Counted(count(row), "element"), n.t.Extent.Fixed))
 		} else if why := n.checkCount(int64(count(row))); why != "" {
 			w.fail(row, n, why)
 		}

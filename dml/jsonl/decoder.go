@@ -64,7 +64,7 @@ func newMember(t *dml.Type, path string) *member {
 		for i, f := range t.Fields {
 			part := newMember(f.Type, strings.TrimPrefix(path+"."+f.Name, "."))
 			part.label, part.nullable, part.endsLine = `"`+f.Name+`":`, f.Nullable() || t.Union, f.IsNewline()
-			m.parts, m.exact[f.Name], m.plain[adopt.Plain(f.Name)] = append(m.parts, part), i, i
+			m.parts, m.exact[f.Name], m.plain[codec.PlainName(f.Name)] = append(m.parts, part), i, i
 		}
 	default:
 		m.scalar = adopt.NewScalar(t)
@@ -233,7 +233,7 @@ func (d *Decoder) looseField(m *member, name string) int {
 	const mostRemembered, longestRemembered = 4096, 256
 	field, ok := d.loose[looseName{m, name}]
 	if !ok {
-		if field, ok = m.plain[adopt.Plain(name)]; !ok {
+		if field, ok = m.plain[codec.PlainName(name)]; !ok {
 			field = -1
 		}
 		if len(d.loose) < mostRemembered && len(name) <= longestRemembered {

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/adopt"
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/codec"
 	"github.com/weir/weir/dml/datetime"
 	"github.com/weir/weir/dml/diag"
 )
@@ -72,13 +73,13 @@ func (m *match) matchFields() error {
 	names := m.from.t.FieldNames()
 	exact, plain := map[string][]int{}, map[string][]int{}
 	for i, name := range names {
-		loose := adopt.Plain(m.from.fields[i].name)
+		loose := codec.PlainName(m.from.fields[i].name)
 		exact[name], plain[loose] = []int{i}, append(plain[loose], i)
 	}
 	for _, f := range m.to.Fields {
 		path, found := strings.TrimPrefix(m.path+"."+f.Name, "."), exact[f.Name]
 		if found == nil {
-			found = plain[adopt.Plain(f.Name)]
+			found = plain[codec.PlainName(f.Name)]
 		}
 		switch {
 		case f.IsNewline():

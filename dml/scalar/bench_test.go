@@ -40,7 +40,7 @@ func eachBenchmark(b *testing.B, prepare func(f *dml.Field, c *batch.Column, cel
 				case c.IsNumber():
 					c.Ints[row] = r.Int64N(decimal.Pow10[1+r.IntN(bench.digits)])
 				default:
-					c.Ints[row] = (40000 + r.Int64N(5000)) * datetime.MicrosPerDay / microsPerUnit(f.Type)
+					c.Ints[row] = (40000 + r.Int64N(5000)) * datetime.MicrosPerDay / MicrosPerUnit(f.Type)
 				}
 			}
 			cells, _ := NewWriter(f).Write(nil, c, batch.All(benchRows), arena, nil)

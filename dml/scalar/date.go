@@ -12,8 +12,8 @@ import (
 
 var errDateDigits = errors.New("its digits do not match the pattern")
 
-// microsPerUnit converts a column's dates or datetimes to microseconds.
-func microsPerUnit(t *dml.Type) int64 {
+// MicrosPerUnit converts a column's dates or datetimes to microseconds.
+func MicrosPerUnit(t *dml.Type) int64 {
 	if t.Kind == dml.Date {
 		return datetime.MicrosPerDay
 	}
@@ -67,7 +67,7 @@ func (f *field) appendDate(dst []byte, value int64) ([]byte, error) {
 		return dst, err
 	}
 	var room [64]byte
-	text, err := f.t.Pattern.Append(room[:0], value*microsPerUnit(f.t))
+	text, err := f.t.Pattern.Append(room[:0], value*MicrosPerUnit(f.t))
 	if err != nil {
 		return dst, err
 	}

@@ -65,7 +65,7 @@ func newDateShape(t *dml.Type, set *charset.Set) *dateShape {
 	}
 	s := &dateShape{
 		width: p.Width(), count: (max(p.Width(), 9)-2)/dateWordStride + 1,
-		zero: uint16(glyph(set, '0')) * 0x0101, unit: datetime.MicrosPerDay / microsPerUnit(t),
+		zero: uint16(glyph(set, '0')) * 0x0101, unit: datetime.MicrosPerDay / MicrosPerUnit(t),
 		hasDayOfYear: p.Has(datetime.DayOfYear), safe: safeDates(t),
 	}
 	s.plain = s.count == 2 && !p.HasTime() && !s.hasDayOfYear
@@ -141,7 +141,7 @@ func (s *dateShape) locate(p *datetime.Pattern, place func(at int) int) dateOffs
 // safeDates returns the values that a type's pattern can show.
 func safeDates(t *dml.Type) span {
 	first, last := t.Pattern.Range()
-	unit := datetime.MicrosPerDay / microsPerUnit(t)
+	unit := datetime.MicrosPerDay / MicrosPerUnit(t)
 	return span{first * unit, (last+1)*unit - 1}
 }
 

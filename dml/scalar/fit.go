@@ -131,7 +131,7 @@ func fitDates(dst, src *batch.Column, sel []int32, failures []batch.Failure) []b
 			failures = append(failures, batch.Failure{Row: row, Message: misfit(dateText(from, v), t, cause)})
 			continue
 		}
-		dst.Ints[row] = fromMicros(t, t.Pattern.Truncate(v*microsPerUnit(from)))
+		dst.Ints[row] = fromMicros(t, t.Pattern.Truncate(v*MicrosPerUnit(from)))
 	}
 	return failures
 }

@@ -63,7 +63,7 @@ func randomColumn(r *rand.Rand, like *dml.Type) *batch.Column {
 		case like.Kind == dml.Real:
 			c.Reals[row] = math.Ldexp(r.NormFloat64(), r.IntN(600)-300)
 		case isDate(like):
-			unit := datetime.MicrosPerDay / microsPerUnit(like)
+			unit := datetime.MicrosPerDay / MicrosPerUnit(like)
 			days := []int64{r.Int64N(73000), datetime.MinDay - 1 + r.Int64N(datetime.MaxDay-datetime.MinDay), datetime.MaxDay + r.Int64N(2)}[r.IntN(3)]
 			c.Ints[row] = days*unit + r.Int64N(unit)
 		case wide:

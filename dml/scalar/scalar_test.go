@@ -35,7 +35,7 @@ func show(c *batch.Column, row int32) string {
 	case c.Type.Kind == dml.Real:
 		return realText(c.Reals[row])
 	}
-	text, _ := datetime.ISOTime.Append(nil, c.Ints[row]*microsPerUnit(c.Type))
+	text, _ := datetime.ISOTime.Append(nil, c.Ints[row]*MicrosPerUnit(c.Type))
 	return strings.TrimSuffix(strings.TrimSuffix(string(text), ".000000"), " 00:00:00")
 }
 

@@ -40,12 +40,6 @@ func bindLength(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 	return nil, nil, errors.New("the argument must be a vector, string or void; size_of counts the bytes of any value")
 }
 
-func failAll(c *vm.Call, failures []batch.Failure) {
-	for _, f := range failures {
-		c.Failf(f.Row, "%s", f.Message)
-	}
-}
-
 func bindCompare(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 	k := keyOf(args, args[0].Type)
 	return dml.Int64, func() vm.Kernel {
@@ -53,10 +47,10 @@ func bindCompare(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 		var sel []int32
 		return func(c *vm.Call) {
 			a, failures := first.Encode(c.Args[0], c.N, c.Sel)
-			failAll(c, failures)
+			c.FailAll(failures)
 			sel = batch.Without(sel[:0], c.Sel, failures)
 			b, failures := second.Encode(c.Args[1], c.N, sel)
-			failAll(c, failures)
+			c.FailAll(failures)
 			for _, at := range sel {
 				c.Out.Ints[at] = int64(strings.Compare(a[at], b[at]))
 			}
@@ -70,7 +64,7 @@ func bindHash(args []Arg) (*dml.Type, func() vm.Kernel, error) {
 		encoder := key.NewEncoder(k)
 		return func(c *vm.Call) {
 			keys, failures := encoder.Encode(c.Args[0], c.N, c.Sel)
-			failAll(c, failures)
+			c.FailAll(failures)
 			for _, at := range c.Sel {
 				c.Out.Ints[at] = int64(xxhash.Sum64String(keys[at]) >> 32)
 			}

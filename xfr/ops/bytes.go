@@ -13,7 +13,7 @@ func Encode(t *dml.Type, newCodec func() *codec.ValueCodec) *vm.Func {
 		values := newCodec()
 		return func(c *vm.Call) {
 			bytes, failures := values.Encode(c.Args[0], c.N, c.Sel, c.Arena)
-			failAll(c, failures)
+			c.FailAll(failures)
 			for _, row := range c.Sel {
 				c.Out.Strs[row] = bytes[row]
 			}
@@ -25,7 +25,7 @@ func Encode(t *dml.Type, newCodec func() *codec.ValueCodec) *vm.Func {
 func Decode(t *dml.Type, newCodec func() *codec.ValueCodec) *vm.Func {
 	return &vm.Func{Name: "decode " + t.String(), Fallible: true, New: func() vm.Kernel {
 		values := newCodec()
-		return func(c *vm.Call) { failAll(c, values.Decode(c.Out, c.N, c.Sel, c.Args[0].Strs, c.Arena)) }
+		return func(c *vm.Call) { c.FailAll(values.Decode(c.Out, c.N, c.Sel, c.Args[0].Strs, c.Arena)) }
 	}}
 }
 

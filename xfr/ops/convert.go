@@ -54,7 +54,7 @@ func (f *fitter) fit(c *vm.Call) {
 	n := len(c.Sel)
 	if !c.Out.IsNumber() || n*sparse > c.N {
 		f.failures = scalar.Fit(c.Out, c.Args[0], c.N, c.Sel, f.cut, c.Arena, f.failures[:0])
-		failAll(c, f.failures)
+		c.FailAll(f.failures)
 		return
 	}
 	// scalar.Fit clears the whole of a number column, so a few rows are packed together first.

@@ -36,9 +36,3 @@ func truth(b bool) int64 {
 	}
 	return 0
 }
-
-func failAll(c *vm.Call, failures []batch.Failure) {
-	for _, f := range failures {
-		c.Failf(f.Row, "%s", f.Message)
-	}
-}

@@ -54,6 +54,13 @@ type Call struct {
 // Failf rejects one row. The machine adds the place in the source and the field being computed.
 func (c *Call) Failf(row int32, format string, args ...any) { c.machine.failf(row, format, args...) }
 
+// FailAll fails each row that a failure names, with its message.
+func (c *Call) FailAll(failures []batch.Failure) {
+	for _, f := range failures {
+		c.Failf(f.Row, "%s", f.Message)
+	}
+}
+
 // Caught reports whether a failure would be caught, as by is_error, so that no one will read its message.
 func (c *Call) Caught() bool { return c.machine.current.ending == OpCatch }
 

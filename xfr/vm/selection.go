@@ -102,14 +102,7 @@ func (m *Machine) drop(s *selection, gone []int32) {
 	if len(gone) == 0 {
 		return
 	}
-	kept := s.room[:0]
-	for _, row := range s.rows {
-		if len(gone) > 0 && gone[0] == row {
-			gone = gone[1:]
-		} else {
-			kept = append(kept, row)
-		}
-	}
+	kept := batch.Except(s.room[:0], s.rows, gone)
 	s.rows, s.room = kept, kept
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/weir/weir/dml/render"
 	"github.com/weir/weir/mfs/vfs"
 )
 
@@ -55,14 +56,6 @@ func (s shell) sizesOf(e entry) (sizes, error) {
 		}
 	}
 	return z, err
-}
-
-func commas(n int64) string {
-	text := strconv.FormatInt(n, 10)
-	for at := len(text) - 3; at > 0; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
 }
 
 func kilobytes(n int64) int64 { return (n + 1023) / 1024 }
@@ -127,7 +120,7 @@ func describeLong(w io.Writer, e entry, z sizes) {
 		owner, group = accountName(users(), stat.Uid), accountName(groups(), stat.Gid)
 	}
 	fmt.Fprintf(w, "%s%s\t%d\t%s\t%s\t%15s\t%s\t%5s\t", kind, e.info.Mode().Perm().String()[1:], len(z), owner, group,
-		commas(z.total()), e.info.ModTime().Format("2006-01-02 15:04"), skew)
+		render.Grouped(z.total()), e.info.ModTime().Format("2006-01-02 15:04"), skew)
 }
 
 // Package os/user would link the C library, and Weir is one static binary. Without the files, numbers are shown.
