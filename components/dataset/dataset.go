@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/xfr"
@@ -56,17 +57,7 @@ func extend(files *components.Descriptor, bind func(*components.Binding) compone
 		if slices.ContainsFunc(urls, func(url string) bool { return !Is(url) }) {
 			b.Faultf("url", "only some of the URLs end in .ds").Hint = "read data sets and other files with a component for each"
 		}
-		for _, s := range files.Settings {
-			if b.Has(s.Name) && !slices.Contains(ownSettings, s.Name) {
-				b.Faultf(s.Name, "%s does not apply to a data set", s.Name)
-			}
-		}
-		for _, port := range files.Outputs {
-			if port.Optional && b.Connected(port.Name) {
-				b.Faultf("url", "a data set has no %s records", port.Name)
-			}
-		}
-		if b.Failed() {
+		if filebase.RefuseUnused(b, files, "a data set", ownSettings); b.Failed() {
 			return nil
 		}
 		return bind(b)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
 )
@@ -20,7 +21,7 @@ func survey(b *components.Binding, urls []string) (components.Flow, error) {
 			c = t.Component
 		}
 		if out, ok := c.(*output); ok {
-			writers, coming = append(writers, out), append(coming, mfs.Location{Path: realPath(b.FS, out.location)})
+			writers, coming = append(writers, out), append(coming, mfs.Location{Path: filebase.RealPath(b.FS, out.location)})
 		}
 	}
 	var c contents
@@ -34,20 +35,13 @@ func survey(b *components.Binding, urls []string) (components.Flow, error) {
 			return components.Flow{}, err
 		}
 		for _, loc := range found {
-			own := slices.DeleteFunc(slices.Clone(writers), func(out *output) bool { return realPath(b.FS, out.location) != realPath(b.FS, loc) })
+			own := slices.DeleteFunc(slices.Clone(writers), func(out *output) bool { return filebase.RealPath(b.FS, out.location) != filebase.RealPath(b.FS, loc) })
 			if err := c.foresee(b.FS, loc, own); err != nil {
 				return components.Flow{}, err
 			}
 		}
 	}
 	return c.flow()
-}
-
-func realPath(fsys vfs.FS, loc mfs.Location) string {
-	if real, err := fsys.RealPath(loc.Path); err == nil {
-		return real
-	}
-	return loc.Path
 }
 
 // foresee adds the writes that a data set will hold once some writers have run.

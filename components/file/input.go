@@ -3,9 +3,9 @@ package file
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/charset"
@@ -84,10 +84,8 @@ type input struct {
 	// countField is the trailer's field that counts the records, or -1.
 	countField int
 
-	// record is the format's type, after the added fields. nameField and numberField are their places, or -1.
-	record                 *dml.Type
-	nameField, numberField int
-	need                   batch.Need
+	added filebase.Added
+	need  batch.Need
 }
 
 // frontOrBack describes the header records or the trailer records.
@@ -102,7 +100,7 @@ type frontOrBack struct {
 func bindInput(b *components.Binding) components.Component {
 	in := &input{urls: b.Texts("url"), compression: compression(b.Choice("compression")), countField: -1,
 		hasNames: b.Bool("header", false), namesAreData: !b.Bool("header", true), dialectGiven: b.Has("dialect")}
-	names := matchedNames(b, in.urls)
+	names := filebase.MatchedNames(b.FS, in.urls)
 	checkEndings(b, names)
 	if len(in.urls) == 0 {
 		b.Faultf("url", "url lists no file")
@@ -138,27 +136,12 @@ func bindInput(b *components.Binding) components.Component {
 	}
 	b.Outputs["reject"] = components.Flow{Type: codec.Raw, Depth: flow.Depth}
 	// A header may give a file another separator or order than the format's.
-	if flow.Type = in.record; !in.hasNames && !in.isJSON {
-		flow.Verbatim = make(batch.Verbatim, len(in.record.Fields))
-		copy(flow.Verbatim[in.added():], in.format.Verbatim())
+	if flow.Type = in.added.Record; !in.hasNames && !in.isJSON {
+		flow.Verbatim = make(batch.Verbatim, len(in.added.Record.Fields))
+		copy(flow.Verbatim[in.added.Count:], in.format.Verbatim())
 	}
 	b.Outputs["out"] = flow
 	return in
-}
-
-// matchedNames returns the URLs, but for a glob whose ending is a wildcard the files that it matches now.
-func matchedNames(b *components.Binding, urls []string) (names []string) {
-	for _, url := range urls {
-		if !strings.HasSuffix(url, "*") {
-			names = append(names, url)
-			continue
-		}
-		found, _ := mfs.Find(b.FS, url) // survey reports a bad URL
-		for _, loc := range found {
-			names = append(names, loc.URL)
-		}
-	}
-	return names
 }
 
 func (in *input) readableFormat(b *components.Binding, setting string, opts codec.Options) *codec.Format {
@@ -222,34 +205,17 @@ func (in *input) bindTrailer(b *components.Binding) {
 // fields, so that a format of lines is still one.
 func (in *input) addFields(b *components.Binding) {
 	t := in.stored
-	delimiter := cmp.Or(in.format.CellSeparator(), "|")
-	var fields []*dml.Field
-	add := func(setting string, kind dml.Kind) int {
-		if !b.Has(setting) {
-			return -1
-		}
-		name := b.Text(setting)
-		if !isName(name) || t.FieldIndex(name) >= 0 || len(fields) > 0 && fields[0].Name == name || t.Union || t.PadTo > 0 {
+	in.added = filebase.AddFields(b, t, cmp.Or(in.format.CellSeparator(), "|"), func(setting, name string, earlier []*dml.Field) {
+		if !isName(name) || t.FieldIndex(name) >= 0 || len(earlier) > 0 && earlier[0].Name == name || t.Union || t.PadTo > 0 {
 			b.Faultf(setting, "a field named %q cannot be added to the format", name)
 		}
-		fields = append(fields, &dml.Field{Name: name, Type: &dml.Type{Kind: kind, Extent: dml.Extent{Delimiter: delimiter}, Charset: charset.UTF8}})
-		return len(fields) - 1
-	}
-	in.nameField, in.numberField, in.record = add("file_name_field", dml.String), add("record_number_field", dml.Decimal), t
-	if len(fields) > 0 {
-		wider := *t
-		wider.Fields = append(fields, t.Fields...)
-		in.record = &wider
-	}
+	})
 }
 
 func isName(name string) bool {
 	t, err := dml.ParseFormat("record char " + name + "; end")
 	return err == nil && t.FieldIndex(name) == 0
 }
-
-// added returns the number of added fields.
-func (in *input) added() int { return len(in.record.Fields) - len(in.stored.Fields) }
 
 // survey notes the files, and estimates their size and depth. They need not exist before the run.
 func (in *input) survey(b *components.Binding) components.Flow {
@@ -296,7 +262,7 @@ func (in *input) Plan(outputs components.Demands) components.Plan {
 
 // decoderNeed returns the need without the added fields.
 func (in *input) decoderNeed() batch.Need {
-	added := in.added()
+	added := in.added.Count
 	need := batch.Need{Fields: in.need.Fields[min(added, len(in.need.Fields)):]}
 	for _, span := range in.need.Runs {
 		need.Runs = append(need.Runs, batch.Span{First: span.First - added, Last: span.Last - added})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/codec"
@@ -28,7 +29,7 @@ type readerWorker struct {
 }
 
 func (r *reader) newWorker() *readerWorker {
-	return &readerWorker{reader: r, decoder: r.newDecoder(), out: batch.New(r.record, r.need),
+	return &readerWorker{reader: r, decoder: r.newDecoder(), out: batch.New(r.added.Record, r.need),
 		rejects: batch.New(codec.Raw, batch.Need{Fields: []batch.Use{batch.Value}, Partition: true})}
 }
 
@@ -37,7 +38,7 @@ func (k *readerWorker) readBody() error {
 	k.count = k.decoder.Start(k.piece.Chunk)
 	k.file.records.Add(int64(k.count))
 	k.turn.Add(k.worker, int64(k.count))
-	if k.numberField >= 0 && ownMorsel {
+	if k.added.Numbers() && ownMorsel {
 		if err := k.learnNumber(); err != nil {
 			return err
 		}
@@ -90,7 +91,7 @@ func (k *readerWorker) sieve(n int, failures []batch.Failure, last bool) error {
 	k.failures = append(k.failures[:0], failures...)
 	if len(failures) > 0 {
 		b.Reset(n)
-		fill(b.Partition, n, int64(k.file.partition), 0)
+		filebase.Series(b.Partition, n, int64(k.file.partition), 0)
 	}
 	for i, failure := range failures {
 		_, bytes := k.decoder.Record(failure.Row)
@@ -104,38 +105,13 @@ func (k *readerWorker) sieve(n int, failures []batch.Failure, last bool) error {
 	return k.env.Rejects.Sieve(k.worker, b, k.failures)
 }
 
-// fill sets a column to n numbers that rise by a step.
-func fill(c *batch.Column, n int, first, step int64) {
-	c.Reset(n)
-	for i := range c.Ints {
-		c.Ints[i] = first + int64(i)*step
-	}
-}
-
 // complete adds to a decoded batch what the decoder does not know.
 func (k *readerWorker) complete(decoded *batch.Batch, last bool) *batch.Batch {
 	b, n := k.out, decoded.N
 	b.N, b.Sel, b.Last, b.Origin = n, decoded.Sel, last, k
-	// Reset would reach into the fields, which are the decoder's.
-	fields := b.Fields
-	b.Fields = fields[:k.added()]
-	b.Reset(n)
-	b.Fields = fields
-	copy(fields[k.added():], decoded.Fields)
+	k.added.Fill(b, n, decoded.Fields, k.file.partition, k.file.name, k.before+int64(k.first)+1)
 	for i, run := range decoded.Runs {
 		b.Runs[i].Column = run.Column
-	}
-	if b.Partition != nil {
-		fill(b.Partition, n, int64(k.file.partition), 0)
-	}
-	if k.nameField >= 0 && fields[k.nameField] != nil {
-		name := strings.ToValidUTF8(k.file.name, "\uFFFD")
-		for row := range n {
-			fields[k.nameField].Strs[row] = name
-		}
-	}
-	if k.numberField >= 0 && fields[k.numberField] != nil {
-		fill(fields[k.numberField], n, k.before+int64(k.first)+1, 1)
 	}
 	return b
 }
@@ -158,7 +134,7 @@ func (k *readerWorker) readFrontOrBack() error {
 			}
 		}
 		b.Partition = batch.NewColumn(dml.Int64)
-		fill(b.Partition, 1, int64(k.file.partition), 0)
+		filebase.Series(b.Partition, 1, int64(k.file.partition), 0)
 		if err := k.env.Out(part.port).Push(k.worker, b); err != nil {
 			return err
 		}

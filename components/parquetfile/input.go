@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
-	"github.com/weir/weir/dml/charset"
 	"github.com/weir/weir/dml/codec"
 	"github.com/weir/weir/dml/parquet"
 	"github.com/weir/weir/mfs"
@@ -23,10 +23,8 @@ type input struct {
 	// formatFrom names the file that supplied the format, or is "" if it was given.
 	formatFrom   string
 	keepsRejects bool
-	// record is the format after the added fields. nameField and numberField are their places, or -1.
-	record                 *dml.Type
-	nameField, numberField int
-	need                   batch.Need
+	added        filebase.Added
+	need         batch.Need
 }
 
 func bindInput(b *components.Binding) components.Component {
@@ -42,8 +40,10 @@ func bindInput(b *components.Binding) components.Component {
 	if in.format == nil && !in.takeFormat(b, first) {
 		return nil
 	}
-	in.addFields(b)
-	flow.Type = in.record
+	in.added = filebase.AddFields(b, in.format, "|", func(setting, name string, earlier []*dml.Field) {
+		b.CheckNewName(setting, name, slices.Concat(earlier, in.format.Fields))
+	})
+	flow.Type = in.added.Record
 	b.Outputs["out"], b.Outputs["reject"] = flow, components.Flow{Type: codec.Raw, Depth: flow.Depth}
 	return in
 }
@@ -61,19 +61,12 @@ func earlierOutputs(b *components.Binding) (outputs []*output) {
 	return outputs
 }
 
-func realPath(fsys vfs.FS, loc mfs.Location) string {
-	if real, err := fsys.RealPath(loc.Path); err == nil {
-		return real
-	}
-	return loc.Path
-}
-
 // survey notes the files, estimates their size and depth, and returns the first.
 func (in *input) survey(b *components.Binding) (flow components.Flow, first mfs.Location) {
 	const typicalCompression = 4
 	var coming []mfs.Location
 	for _, out := range earlierOutputs(b) {
-		coming = append(coming, mfs.Location{Path: realPath(b.FS, out.location)})
+		coming = append(coming, mfs.Location{Path: filebase.RealPath(b.FS, out.location)})
 	}
 	flow.Depth = 1
 	for _, url := range in.urls {
@@ -101,7 +94,7 @@ func (in *input) takeFormat(b *components.Binding, first mfs.Location) bool {
 	var file *parquet.File
 	var err error
 	outputs := earlierOutputs(b)
-	if at := slices.IndexFunc(outputs, func(out *output) bool { return realPath(b.FS, out.location) == realPath(b.FS, first) }); at >= 0 {
+	if at := slices.IndexFunc(outputs, func(out *output) bool { return filebase.RealPath(b.FS, out.location) == filebase.RealPath(b.FS, first) }); at >= 0 {
 		file, err = outputs[at].layout.File()
 	} else if _, err = mfs.Expand(b.FS, []string{first.URL}); err != nil || first.Path == "" {
 		_, err = mfs.Expand(b.FS, in.urls)
@@ -123,31 +116,11 @@ func (in *input) takeFormat(b *components.Binding, first mfs.Location) bool {
 	return err == nil
 }
 
-// addFields puts the file's name and the record's number before the format's fields.
-func (in *input) addFields(b *components.Binding) {
-	var fields []*dml.Field
-	add := func(setting string, kind dml.Kind) int {
-		if !b.Has(setting) {
-			return -1
-		}
-		b.CheckNewName(setting, b.Text(setting), slices.Concat(fields, in.format.Fields))
-		fields = append(fields, &dml.Field{Name: b.Text(setting), Type: &dml.Type{Kind: kind, Extent: dml.Extent{Delimiter: "|"}, Charset: charset.UTF8}})
-		return len(fields) - 1
-	}
-	in.nameField, in.numberField, in.record = add("file_name_field", dml.String), add("record_number_field", dml.Decimal), in.format
-	if len(fields) > 0 {
-		in.record = new(*in.format)
-		in.record.Fields = append(fields, in.format.Fields...)
-	}
-}
-
-func (in *input) added() int { return len(in.record.Fields) - len(in.format.Fields) }
-
 func (in *input) Plan(outputs components.Demands) components.Plan {
 	in.need = outputs["out"].Need
 	used := 0
 	for i := range in.format.Fields {
-		if in.need.Use(in.added()+i) != batch.Unused {
+		if in.need.Use(in.added.Count+i) != batch.Unused {
 			used++
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/components"
-	"github.com/weir/weir/mfs"
+	"github.com/weir/weir/components/internal/filebase"
 )
 
 // Is reports whether a URL names a Parquet file.
@@ -36,7 +36,7 @@ func extend(files *components.Descriptor, bind func(*components.Binding) compone
 	d := *files
 	d.Help += help
 	d.Bind = func(b *components.Binding) components.Component {
-		names := matchedNames(b)
+		names := filebase.MatchedNames(b.FS, b.Texts("url"))
 		if !slices.ContainsFunc(names, Is) {
 			for _, s := range files.Settings {
 				if s.Required && !b.Has(s.Name) {
@@ -49,35 +49,10 @@ func extend(files *components.Descriptor, bind func(*components.Binding) compone
 		if at := slices.IndexFunc(names, func(name string) bool { return !Is(name) }); at >= 0 {
 			b.Faultf("url", "only some of the files end in .parquet: %s does not", names[at]).Hint = "read Parquet and other files with a component for each"
 		}
-		for _, s := range files.Settings {
-			if b.Has(s.Name) && !slices.Contains(settings, s.Name) {
-				b.Faultf(s.Name, "%s does not apply to a Parquet file", s.Name)
-			}
-		}
-		for _, port := range files.Outputs {
-			if port.Optional && b.Connected(port.Name) {
-				b.Faultf("url", "a Parquet file has no %s records", port.Name)
-			}
-		}
-		if b.Failed() {
+		if filebase.RefuseUnused(b, files, "a Parquet file", settings); b.Failed() {
 			return nil
 		}
 		return bind(b)
 	}
 	return &d
-}
-
-// matchedNames returns the URLs, but for a glob whose ending is a wildcard the files that it matches now.
-func matchedNames(b *components.Binding) (names []string) {
-	for _, url := range b.Texts("url") {
-		if !strings.HasSuffix(url, "*") {
-			names = append(names, url)
-			continue
-		}
-		found, _ := mfs.Find(b.FS, url) // binding reports a bad URL
-		for _, loc := range found {
-			names = append(names, loc.URL)
-		}
-	}
-	return names
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/components/internal/filebase"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/codec"
 	"github.com/weir/weir/dml/parquet"
@@ -63,7 +64,7 @@ type readerWorker struct {
 
 func (in *input) Start(env *components.Env) (components.Operator, error) {
 	return &reader{input: in, env: env, workers: components.NewPerWorker(env, func() *readerWorker {
-		return &readerWorker{out: batch.New(in.record, in.need), rejects: batch.New(codec.Raw, batch.Need{Fields: []batch.Use{batch.Value}, Partition: true})}
+		return &readerWorker{out: batch.New(in.added.Record, in.need), rejects: batch.New(codec.Raw, batch.Need{Fields: []batch.Use{batch.Value}, Partition: true})}
 	})}, nil
 }
 
@@ -136,7 +137,7 @@ func (r *reader) advance() (err error) {
 	case r.next.group != nil:
 		r.next.before += r.next.group.Rows()
 	}
-	need := batch.Need{Fields: r.need.Fields[min(r.added(), len(r.need.Fields)):]}
+	need := batch.Need{Fields: r.need.Fields[min(r.added.Count, len(r.need.Fields)):]}
 	if r.next.group, err = file.projection.Group(r.nextGroup, need, r.keepsRejects, cmp.Or(r.env.MorselBytes, sliceBytes)); err == nil {
 		r.next.number, r.nextGroup, r.uncounted = 0, r.nextGroup+1, r.uncounted-r.next.group.Size
 		r.env.Stats.Bytes.Add(r.next.group.Size)
@@ -225,7 +226,7 @@ func (r *reader) push(w *components.Worker, file *source, records *batch.Column,
 	b.N, b.Sel, b.Last, b.Origin = n, batch.All(n), last, k
 	if len(failures) > 0 {
 		rejects.Reset(n)
-		count(rejects.Partition, n, int64(file.partition), 0)
+		filebase.Series(rejects.Partition, n, int64(file.partition), 0)
 		for _, f := range failures {
 			rejects.Fields[0].Strs[f.Row] = string(k.decoder.AppendStored(nil, f.Row))
 		}
@@ -234,31 +235,6 @@ func (r *reader) push(w *components.Worker, file *source, records *batch.Column,
 	if err := r.env.Rejects.Sieve(w, rejects, failures); err != nil {
 		return err
 	}
-	// Reset would reach into the fields, which are the decoder's.
-	fields := b.Fields
-	b.Fields = fields[:r.added()]
-	b.Reset(n)
-	b.Fields = fields
-	copy(fields[r.added():], records.Fields)
-	if b.Partition != nil {
-		count(b.Partition, n, int64(file.partition), 0)
-	}
-	if r.nameField >= 0 && fields[r.nameField] != nil {
-		name := strings.ToValidUTF8(file.name, "\uFFFD")
-		for row := range n {
-			fields[r.nameField].Strs[row] = name
-		}
-	}
-	if r.numberField >= 0 && fields[r.numberField] != nil {
-		count(fields[r.numberField], n, k.first.Record, 1)
-	}
+	r.added.Fill(b, n, records.Fields, file.partition, file.name, k.first.Record)
 	return r.env.Out("out").Push(w, b)
-}
-
-// count sets a column to n numbers that rise by a step.
-func count(c *batch.Column, n int, first, step int64) {
-	c.Reset(n)
-	for i := range c.Ints {
-		c.Ints[i] = first + int64(i)*step
-	}
 }
