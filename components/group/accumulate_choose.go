@@ -1,0 +1,164 @@
+package group
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/weir/weir/dml"
+	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/dml/raw"
+)
+
+// chosen holds one of each group's values.
+type chosen struct {
+	values *batch.Column
+	// rows and ids list the values to take in this step.
+	rows, ids []int32
+}
+
+func (c *chosen) reset() { c.values.Clear(0) }
+
+func (c *chosen) take(u *update, rows, ids []int32) {
+	if len(rows) > 0 {
+		c.values.Merge(ids, u.values, rows)
+		c.values.Own(ids, u.arena)
+	}
+}
+
+func (c *chosen) read(out *batch.Column, n int, rows, ids []int32) []batch.Failure {
+	out.Gather(n, rows, c.values, ids)
+	return nil
+}
+
+func (c *chosen) export(out, extra *batch.Column, ids []int32, _ *batch.Arena) {
+	out.Gather(len(ids), batch.All(len(ids)), c.values, ids)
+	extra.Clear(len(ids))
+}
+
+func (c *chosen) held() *batch.Column { return c.values }
+
+// extreme keeps the least value or, with sign -1, the greatest.
+type extreme struct {
+	chosen
+	sign int
+}
+
+func (e *extreme) add(u *update) {
+	best, v, ids := e.values, u.values, u.ids
+	best.Grow(u.groups)
+	e.take(u, u.firsts, u.firstIDs)
+	if best.IsText() || best.Type.Kind == dml.Real || best.Wide || v.Wide || best.Scale != v.Scale {
+		for i, row := range u.sel {
+			if compare(v, row, best, ids[row])*e.sign < 0 {
+				e.take(u, u.sel[i:i+1], ids[row:row+1])
+			}
+		}
+		return
+	}
+	bests, values := best.Ints, v.Ints
+	raw.Prefetch(bests, ids, u.sel)
+	if e.sign > 0 {
+		for _, row := range u.sel {
+			bests[ids[row]] = min(bests[ids[row]], values[row])
+		}
+		return
+	}
+	for _, row := range u.sel {
+		bests[ids[row]] = max(bests[ids[row]], values[row])
+	}
+}
+
+// compare orders values as keys do. It also tells apart those that keys hold
+// equal, such as "a" and "a ", so that the winner does not depend on their order.
+func compare(a *batch.Column, i int32, b *batch.Column, j int32) int {
+	switch {
+	case a.Type.Kind == dml.String:
+		return cmp.Or(cmp.Compare(strings.TrimRight(a.Strs[i], " "), strings.TrimRight(b.Strs[j], " ")), len(a.Strs[i])-len(b.Strs[j]))
+	case a.IsText():
+		return cmp.Compare(a.Strs[i], b.Strs[j])
+	case a.Type.Kind == dml.Real:
+		return cmp.Or(cmp.Compare(a.Reals[i], b.Reals[j]), cmp.Compare(math.Float64bits(b.Reals[j]), math.Float64bits(a.Reals[i])))
+	}
+	return a.Decimal(i).Cmp(b.Decimal(j))
+}
+
+// shortest keeps the spelling of a text key that has the fewest trailing blanks. Unlike
+// the first spelling, that is the same in any order. The text is a record's only field.
+type shortest struct {
+	chosen
+	// padded is set once a kept spelling has a trailing blank, and so could be shorter.
+	padded bool
+}
+
+func (s *shortest) add(u *update) {
+	s.values.Grow(u.groups)
+	s.take(u, u.firsts, u.firstIDs)
+	kept, texts, ids := s.values.Fields[0].Strs, u.values.Fields[0].Strs, u.ids
+	for _, row := range u.firsts {
+		s.padded = s.padded || !u.values.Fields[0].IsNull(row) && strings.HasSuffix(texts[row], " ")
+	}
+	if !s.padded {
+		return
+	}
+	raw.Prefetch(kept, ids, u.sel)
+	for i, row := range u.sel {
+		if len(texts[row]) < len(kept[ids[row]]) {
+			s.take(u, u.sel[i:i+1], ids[row:row+1])
+		}
+	}
+}
+
+// picker keeps the value that came first in the input, or last.
+type picker struct {
+	chosen
+	last bool
+	// alike is set if all a group's values are the same, so any will do.
+	alike    bool
+	ordinals *batch.Column
+}
+
+func (p *picker) reset() {
+	p.chosen.reset()
+	p.ordinals.Clear(0)
+}
+
+func (p *picker) add(u *update) {
+	if p.values.Grow(u.groups); p.alike {
+		p.take(u, u.firsts, u.firstIDs)
+		return
+	}
+	p.ordinals.Grow(u.groups)
+	best, ordinals, ids := p.ordinals.Ints, u.ordinals, u.ids
+	if u.extra != nil {
+		ordinals = u.extra.Ints
+	}
+	for k, row := range u.firsts {
+		best[u.firstIDs[k]] = ordinals[row]
+	}
+	if !p.last && u.inOrder {
+		p.take(u, u.firsts, u.firstIDs)
+		return
+	}
+	raw.Prefetch(best, ids, u.sel)
+	for _, row := range u.sel {
+		if id := ids[row]; p.last {
+			best[id] = max(best[id], ordinals[row])
+		} else {
+			best[id] = min(best[id], ordinals[row])
+		}
+	}
+	p.rows, p.ids = p.rows[:0], p.ids[:0]
+	for _, row := range u.sel {
+		if best[ids[row]] == ordinals[row] {
+			p.rows, p.ids = append(p.rows, row), append(p.ids, ids[row])
+		}
+	}
+	p.take(u, p.rows, p.ids)
+}
+
+func (p *picker) export(out, extra *batch.Column, ids []int32, arena *batch.Arena) {
+	if p.chosen.export(out, extra, ids, arena); !p.alike {
+		extra.Gather(len(ids), batch.All(len(ids)), p.ordinals, ids)
+	}
+}
