@@ -186,6 +186,9 @@ func (d *Decoder) decodeRecords(n int) []int32 {
 	}
 	if f.lines != nil {
 		d.normalizeLines()
+	} else {
+		// No scan has brought these records into the cache.
+		raw.PrefetchCells(d.cursor, batch.All(n))
 	}
 	return d.reader.readWhole(d.cursor, batch.All(n), f.Newline())
 }

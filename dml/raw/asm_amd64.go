@@ -34,3 +34,6 @@ func cutPairs(cells []header, data string, starts, ends *uint32, stride int, tri
 //
 //go:noescape
 func soundBlocks(data string, faults *[3][16]byte) bool
+
+//go:noescape
+func packedFours(values []int64, cells []string, shape *PackedShape, order *[16]byte) int

@@ -17,3 +17,5 @@ func prefetchCells([]string, []int32) { panic("no assembly") }
 func cutPairs([]header, string, *uint32, *uint32, int, uint32) uint32 { panic("no assembly") }
 
 func soundBlocks(string, *[3][16]byte) bool { panic("no assembly") }
+
+func packedFours([]int64, []string, *PackedShape, *[16]byte) int { panic("no assembly") }

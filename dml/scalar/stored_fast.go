@@ -17,7 +17,8 @@ type storedShape struct {
 	safe  span
 	zeros uint64
 	// signs says what the byte that holds the sign stands for: a digit, plus signNegative or signInvalid.
-	signs [256]uint8
+	signs  [256]uint8
+	packed raw.PackedShape
 	// punched undoes signs.
 	punched [2][16]byte
 }
@@ -48,6 +49,10 @@ func newStoredShape(t *dml.Type) *storedShape {
 		if s.signs[b] = digit | uint8(bit(negative))*signNegative; err != nil {
 			s.signs[b] = signInvalid
 		}
+	}
+	s.packed = raw.PackedShape{Spare: ^uint64(0) << (4 * t.Digits), Width: s.width}
+	for nibble := range s.packed.Signs {
+		s.packed.Signs[nibble] = s.signs[nibble] / signNegative
 	}
 	for digit := range byte(10) {
 		s.punched[0][digit], s.punched[1][digit] = s.signByte(digit, false), s.signByte(digit, true)
@@ -164,7 +169,14 @@ func readZoned[Store choice](s *storedShape, ints []int64, cells []string, sel, 
 func (s *storedShape) readShortPacked(ints []int64, cells []string, sel []int32) int {
 	width, shift, spare, signs := s.width, uint(-8*s.width)&63, ^uint64(0)<<(4*s.t.Digits), &s.signs
 	ints = ints[:len(cells)]
-	for i, row := range sel {
+	for i, dense := 0, isDense(sel); i < len(sel); i++ {
+		// The assembly routine stops at any four with an unusual one among them, which are read here.
+		if dense && i%4 == 0 {
+			if i += raw.Packed(ints[sel[i]:], cells[sel[i]:][:len(sel)-i], &s.packed); i == len(sel) {
+				break
+			}
+		}
+		row := sel[i]
 		cell := cells[row]
 		if len(cell) != width || !raw.CanLoad(cell, 8) {
 			return i
