@@ -91,6 +91,18 @@ func TestAnErrorWithStatus200IsNoSuccess(t *testing.T) {
 	}
 }
 
+func TestAnUploadThatTheServerDropsIsBegunAgain(t *testing.T) {
+	started := func(id string) http.HandlerFunc {
+		return answer(200, "<InitiateMultipartUploadResult><UploadId>"+id+"</UploadId></InitiateMultipartUploadResult>")
+	}
+	b := scripted(t, started("a"), failure(404, "NoSuchUpload", ""), started("b"), answer(500, ""), answer(200, "", "ETag", `"p"`))
+	u, recorded := &store.Upload{Path: "a"}, ""
+	err := b.Send(u, io.NewSectionReader(strings.NewReader("new"), 0, 3), func() error { recorded += u.ID; return nil })
+	if got := fmt.Sprintln(recorded, u.ID, u.Parts, err); got != "ab b [p] <nil>\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAServerThatIgnoresConditionsOrRanges(t *testing.T) {
 	for want, version := range map[string]string{"changed while": `"2"`, "cannot send part": `"1"`} {
 		_, err := scripted(t, answer(200, "whole", "ETag", version)).Read(store.Info{Path: "a", Version: "1"}, 2, 3)

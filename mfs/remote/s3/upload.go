@@ -41,6 +41,15 @@ func (b *Bucket) Admit(u *store.Upload) error {
 
 // Send implements store.Store with a multipart upload, which is invisible until it is completed.
 func (b *Bucket) Send(u *store.Upload, content *io.SectionReader, begun func() error) error {
+	err := b.upload(u, content, begun)
+	if hasCode(err, "NoSuchUpload") {
+		// A server's housekeeping can remove an upload that is under way. Nothing is promised yet, so another will do.
+		return b.upload(u, content, begun)
+	}
+	return err
+}
+
+func (b *Bucket) upload(u *store.Upload, content *io.SectionReader, begun func() error) error {
 	var started struct {
 		XMLName xml.Name `xml:"InitiateMultipartUploadResult"`
 		ID      string   `xml:"UploadId"`
