@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/weir/weir/components"
 	"github.com/weir/weir/graph/journal"
 	"github.com/weir/weir/mfs"
 	"github.com/weir/weir/mfs/vfs"
@@ -60,7 +61,9 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-func (s site) open(name string) (*journal.Journal, error) { return journal.Open(s, name, "work") }
+func (s site) open(name string) (*journal.Journal, error) {
+	return journal.Open(func() []*components.Settings { return nil }, s, name, "work")
+}
 
 func (s site) stage(j *journal.Journal, writes ...write) error {
 	for _, w := range writes {

@@ -79,12 +79,8 @@ func (e *LiveError) Error() string {
 
 // Open locks a job's recovery file, making it if it is missing, and brings the
 // job's outputs to its last checkpoint. The caller must end with Close or Finish.
-func Open(fsys vfs.FS, path, workDir string) (*Journal, error) {
-	return open(fsys, path, workDir, forJob)
-}
-
-// OpenFor is Open for a run, whose graph may hold the secrets that a commit in doubt needs.
-func OpenFor(graph func() []*components.Settings, fsys vfs.FS, path, workDir string) (*Journal, error) {
+// The graph may hold the secrets that a commit in doubt needs.
+func Open(graph func() []*components.Settings, fsys vfs.FS, path, workDir string) (*Journal, error) {
 	return openFor(graph, fsys, path, workDir, forJob)
 }
 

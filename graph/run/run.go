@@ -136,7 +136,7 @@ type job struct {
 func (j *job) run(ctx context.Context) (*Report, error) {
 	defer j.reachStores(ctx)()
 	var err error
-	if j.journal, err = journal.OpenFor(j.graphSettings, j.FS, j.RecoveryFile, j.WorkDir); err != nil {
+	if j.journal, err = journal.Open(j.graphSettings, j.FS, j.RecoveryFile, j.WorkDir); err != nil {
 		return nil, &Refusal{err}
 	}
 	defer j.journal.Close() // after a panic too
