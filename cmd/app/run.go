@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,26 +11,19 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/weir/weir/components"
+	"github.com/weir/weir/cmd/internal/sizeflags"
 	"github.com/weir/weir/graph/run"
-)
-
-const (
-	mostWorkers = 1024
-	leastMemory = 1 << 20
 )
 
 func (w weir) runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", ArgsUsage: "FILE [NAME=VALUE...]", Usage: "Run a graph or pset, or resume it", Category: "Graphs", Action: w.run,
-		Flags: append([]cli.Flag{
-			&cli.IntFlag{Name: "workers", Usage: "use `N` cores", DefaultText: "all"},
-			&cli.StringFlag{Name: "memory", Usage: "the job's budget, as a `SIZE` such as 256MB", DefaultText: "half of the machine's or container's"},
+		Flags: append(sizeflags.With(
 			&cli.StringFlag{Name: "report", Usage: "write the run as JSON to `FILE`, or - for standard output"},
 			&cli.BoolFlag{Name: "rehearse", Usage: "in scratch space, stop and resume at every commit point, and compare the results", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no progress, and a summary only of rejects", DisableDefaultText: true},
 			&cli.StringFlag{Name: "cluster", Hidden: true},
-		}, trackingFlags()...),
+		), trackingFlags()...),
 	}
 }
 
@@ -38,22 +32,15 @@ func (w weir) runOptions(c *cli.Context) (run.Options, error) {
 	if len(files) != 1 {
 		return run.Options{}, usage(c)
 	}
-	opts := run.Options{Path: files[0], Catalog: w.catalog, Params: parameters(given), Workers: runtime.GOMAXPROCS(0)}
+	opts := run.Options{Path: files[0], Catalog: w.catalog, Params: parameters(given)}
 	if c.IsSet("cluster") {
 		return opts, cli.Exit("running on a cluster is not built yet", nothingRan)
 	}
-	if c.IsSet("workers") {
-		if opts.Workers = c.Int("workers"); opts.Workers < 1 || opts.Workers > mostWorkers {
-			return opts, cli.Exit(fmt.Sprintf("--workers must be from 1 to %d", mostWorkers), nothingRan)
-		}
+	workers, memory, err := sizeflags.Read(c)
+	if err != nil {
+		return opts, err
 	}
-	if c.IsSet("memory") {
-		var err error
-		if opts.Memory, err = components.ParseSize(c.String("memory")); err != nil || opts.Memory < leastMemory {
-			return opts, cli.Exit(fmt.Sprintf("--memory must be a size of at least 1MB, such as 256MB, not %q", c.String("memory")), nothingRan)
-		}
-	}
-	opts.Workers = run.WorkersWithin(opts.Memory, opts.Workers)
+	opts.Workers, opts.Memory = run.WorkersWithin(memory, cmp.Or(workers, runtime.GOMAXPROCS(0))), memory
 	if err := setWatchers(c, &opts.Plan); err != nil {
 		return opts, cli.Exit(err, nothingRan)
 	}

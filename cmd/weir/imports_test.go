@@ -24,7 +24,7 @@ var layers = []string{
 	"components", "components/internal/entry", "components/internal/spill", "components/internal/hashtable",
 	"components/internal/extsort", "components/internal/rowtable", "components/internal/*", "components/*", "components/catalog",
 	"sandbox", "graph", "graph/plan", "graph/journal", "graph/exec", "graph/run", "graph/*",
-	"cmd/internal/*", "cmd/app", "cmd/*", "cmd/*/*",
+	"cmd/internal/sizeflags", "cmd/internal/*", "cmd/app", "cmd/*", "cmd/*/*",
 }
 
 func layerOf(pkg string) int {

@@ -2,6 +2,7 @@ package diag
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/xrash/smetrics"
@@ -25,7 +26,13 @@ func Suggest(name string, known []string) string {
 	case best != "":
 		return fmt.Sprintf("did you mean %s?", best)
 	case len(known) > 0 && len(known) <= fewNames:
-		return "choose from: " + strings.Join(known, ", ")
+		var distinct []string
+		for _, candidate := range known {
+			if !slices.Contains(distinct, candidate) {
+				distinct = append(distinct, candidate)
+			}
+		}
+		return "choose from: " + strings.Join(distinct, ", ")
 	}
 	return ""
 }

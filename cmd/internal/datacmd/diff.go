@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weir/weir/cmd/internal/sizeflags"
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/diff"
 	"github.com/weir/weir/dml/diag"
@@ -19,7 +20,7 @@ import (
 )
 
 func (e engine) diffCommand() *cli.Command {
-	flags := e.withReaderFlags(append(sizeFlags(),
+	flags := e.withReaderFlags(sizeflags.With(
 		&cli.StringFlag{Name: "key", Usage: "the fields that identify a record, as a `KEY` such as '{id}'"},
 		&cli.StringFlag{Name: "key-b", Usage: "B's `KEY`, where its fields have other names"},
 		&cli.StringFlag{Name: "format-b", Usage: "B's format, as a `FILE`, where it differs"},
@@ -68,7 +69,7 @@ func (e engine) diff(c *cli.Context) error {
 		comparison, err = e.compare(c, readers, keys, options, general)
 	}
 	if err != nil {
-		return err
+		return noVerdict(err)
 	}
 	report := comparison.Report(urls[0], urls[1])
 	if steps[0] == diff.Unique {
@@ -82,7 +83,15 @@ func (e engine) diff(c *cli.Context) error {
 	if err == nil && !report.Equal {
 		return cli.Exit("", 1)
 	}
-	return err
+	return noVerdict(err)
+}
+
+// noVerdict keeps status 1 for files that differ, so that a script cannot take a failure for an answer.
+func noVerdict(err error) error {
+	if _, inCode := errors.AsType[diag.List](err); inCode || run.ExitStatus(err) != 1 {
+		return err
+	}
+	return cli.Exit(err, 2)
 }
 
 // isStream reports whether a URL can be read only once.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weir/weir/cmd/internal/sizeflags"
 	"github.com/weir/weir/components"
 	"github.com/weir/weir/components/profile"
 	"github.com/weir/weir/dml/batch"
@@ -15,7 +16,7 @@ import (
 func (e engine) profileCommand() *cli.Command {
 	return &cli.Command{
 		Name: "profile", ArgsUsage: "[FORMAT] URL...", Usage: "Describe the values of each field, and find candidate keys", Action: e.sized(engine.profile),
-		Flags: e.withReaderFlags(append(sizeFlags(),
+		Flags: e.withReaderFlags(sizeflags.With(
 			&cli.IntFlag{Name: "top", Value: 5, Usage: "show the `N` commonest values and patterns"},
 			option("json", "print the profile as JSON"),
 			option("html", "print the profile as a page with histograms"),

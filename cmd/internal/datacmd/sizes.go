@@ -7,38 +7,27 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/weir/weir/components"
+	"github.com/weir/weir/cmd/internal/sizeflags"
 	"github.com/weir/weir/graph/run"
 )
 
-// sizeFlags are those of the commands that hold records, and so may spill.
-func sizeFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.IntFlag{Name: "workers", Usage: "use `N` cores", DefaultText: "all"},
-		&cli.StringFlag{Name: "memory", Usage: "the budget, as a `SIZE` such as 256MB", DefaultText: "half of the machine's or container's"},
-	}
-}
-
-// sized returns the action with sizeFlags applied to its engine. An interrupt ends it in good order, so that scratch files are removed.
+// sized returns the action with --workers and --memory applied to its engine. An interrupt ends it in good order, so that scratch files are removed.
 func (e engine) sized(action func(engine, *cli.Context) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		const mostWorkers, leastMemory = 1024, 1 << 20
-		workers := c.Int("workers")
-		if c.IsSet("workers") && (workers < 1 || workers > mostWorkers) {
-			return usageError("--workers must be from 1 to %d", mostWorkers)
-		}
-		memory, _ := components.ParseSize(c.String("memory"))
-		if c.IsSet("memory") && memory < leastMemory {
-			return usageError("--memory must be a size of at least 1MB, such as 256MB, not %q", c.String("memory"))
+		workers, memory, err := sizeflags.Read(c)
+		if err != nil {
+			return err
 		}
 		sized := e
 		sized.tune = func(opts *run.Options) (func(), error) {
 			stop, err := e.tune(opts)
-			opts.Workers, opts.Memory = cmp.Or(workers, opts.Workers), cmp.Or(memory, opts.Memory, run.DefaultMemory())
+			opts.Workers = cmp.Or(opts.Workers, run.WorkersWithin(memory, cmp.Or(workers, runtime.GOMAXPROCS(0))))
+			opts.Memory = cmp.Or(opts.Memory, memory, run.DefaultMemory())
 			return stop, err
 		}
 		var stop func()
