@@ -99,6 +99,10 @@ func (m monitor) tables(r *run.Report) []byte {
 		fmt.Fprint(table, "\nCPU seconds\tSpilled bytes\tRejects\tStatus\t  Component\n")
 		for _, c := range r.Components {
 			fmt.Fprintf(table, "%.3f\t%s\t%s\t%s\t  %s\n", c.CPUSeconds, grouped(c.Spilled), grouped(c.Rejected), c.State, c.Name)
+			for i := 0; m.byPart && i < len(c.Partitions); i++ {
+				p := c.Partitions[i]
+				fmt.Fprintf(table, "~%.3f\t~%s\t\t\t    partition %d\n", p.CPUSeconds, grouped(p.Spilled), i)
+			}
 		}
 	}
 	if m.flows {
@@ -113,7 +117,8 @@ func (m monitor) tables(r *run.Report) []byte {
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t  %s -> %s\n", size, grouped(f.Records), skew, f.From, f.To)
 			for i := 0; m.byPart && i < len(f.Partitions); i++ {
-				fmt.Fprintf(table, "\t%s\t\t    partition %d\n", grouped(f.Partitions[i]), i)
+				share := float64(f.Partitions[i]) / float64(max(f.Records, 1))
+				fmt.Fprintf(table, "~%s\t%s\t\t    partition %d\n", grouped(int64(share*float64(f.Bytes)+0.5)), grouped(f.Partitions[i]), i)
 			}
 		}
 	}

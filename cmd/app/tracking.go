@@ -27,7 +27,7 @@ const (
 func trackingFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "status", Usage: "keep the report in `FILE` up to date while the job runs"},
-		&cli.StringSliceFlag{Name: "watch", Usage: "print the first records that leave `COMPONENT.PORT`, or any port of a component"},
+		&cli.StringSliceFlag{Name: "watch", Usage: "print the first records on a `FLOW`: COMPONENT.PORT, COMPONENT or 'FROM -> TO'"},
 		&cli.StringFlag{Name: "watch-dir", Usage: "also save the watched records in `DIR`"},
 		&cli.StringFlag{Name: "watch-limit", Usage: "save `N` records of each watched flow, or all", Value: "1000"},
 	}

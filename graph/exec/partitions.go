@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/dml/batch"
+	"github.com/weir/weir/graph/plan"
 )
 
 // partitionCounts holds the records of a flow, by partition.
@@ -53,4 +54,48 @@ func (counts partitionCounts) read() (records []int64, skew *float64) {
 		*skew = math.Round(1e4*(largest-total/float64(len(records)))/largest) / 1e4
 	}
 	return records, skew
+}
+
+// PartitionShare is one partition's part in a component's work. Its records are counted. A batch or a spill file
+// mixes partitions, so time and spill cannot be, and the component's are shared out in proportion to the records.
+type PartitionShare struct {
+	Records    int64   `json:"records"`
+	CPUSeconds float64 `json:"cpu_seconds_estimate"`
+	Spilled    int64   `json:"spilled_bytes_estimate"`
+}
+
+// recordsByPartition counts what has entered a component or, for a reader, left it. It returns nil
+// unless all those flows were counted in the same number of partitions. The flows are in the plan's order.
+func (t *Tracker) recordsByPartition(n *plan.Node, flows []FlowCount) (records []int64) {
+	for i, f := range t.plan.Flows {
+		counted := flows[i].Partitions
+		switch {
+		case len(n.In) == 0 && f.Edge.From == n && counted != nil:
+			return counted
+		case f.Consumer != n:
+			continue
+		case counted == nil || records != nil && len(records) != len(counted):
+			return nil
+		case f.Edge.To != n && slices.ContainsFunc(n.In, func(e *plan.Edge) bool { return e.Flow.Depth != len(counted) }):
+			return nil // the planner has dealt the records out again
+		case records == nil:
+			records = make([]int64, len(counted))
+		}
+		for partition, count := range counted {
+			records[partition] += count
+		}
+	}
+	return records
+}
+
+func (c ComponentCount) shareOut(records []int64) (shares []PartitionShare) {
+	var total int64
+	for _, n := range records {
+		total += n
+	}
+	for _, n := range records {
+		share := float64(n) / float64(max(total, 1))
+		shares = append(shares, PartitionShare{n, math.Round(1e6*share*c.CPUSeconds) / 1e6, int64(math.Round(share * float64(c.Spilled)))})
+	}
+	return shares
 }

@@ -102,6 +102,8 @@ type ComponentCount struct {
 	Saved   int64    `json:"saved_rejects,omitempty"`
 	Spilled int64    `json:"spilled_bytes"`
 	Notes   []string `json:"notes,omitempty"`
+	// Partitions is set where the component has several, and its records were counted by partition.
+	Partitions []PartitionShare `json:"partitions,omitempty"`
 }
 
 // Snapshot returns the counts so far.
@@ -119,10 +121,12 @@ func (t *Tracker) Snapshot() Snapshot {
 	for _, phase := range t.plan.Phases {
 		for _, n := range phase.Nodes {
 			stats := t.stats[n]
-			s.Components = append(s.Components, ComponentCount{
+			count := ComponentCount{
 				Name: n.Name, State: t.state(n), CPUSeconds: t.ledger.seconds(&t.nodes[n].account),
 				Rejected: stats.Rejected.Load(), Saved: stats.Saved.Load(), Spilled: stats.Spilled.Load(), Notes: stats.Notes(),
-			})
+			}
+			count.Partitions = count.shareOut(t.recordsByPartition(n, s.Flows))
+			s.Components = append(s.Components, count)
 		}
 	}
 	return s

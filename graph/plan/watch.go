@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/components/dataset"
 	"github.com/weir/weir/dml/diag"
@@ -18,7 +19,7 @@ func (b *builder) addWatchers() {
 		found := false
 		for _, f := range b.Flows {
 			from, port := f.Edge.From, f.Edge.FromPort
-			if known = append(known, f.From, from.Name); name != f.From && name != from.Name {
+			if known = append(known, f.From, from.Name); !f.isNamed(name) {
 				continue
 			}
 			if found = true; watched[f.From] {
@@ -32,7 +33,19 @@ func (b *builder) addWatchers() {
 		}
 		if !found {
 			slices.Sort(known)
-			b.faults.Addf(diag.Pos{}, "cannot watch %s: no flow leaves a component or port of that name", name).Hint = diag.Suggest(name, slices.Compact(known))
+			b.faults.Addf(diag.Pos{}, "cannot watch %s: no flow has that name, or leaves a component or port of that name", name).Hint = diag.Suggest(name, slices.Compact(known))
 		}
 	}
+}
+
+// isNamed reports whether a name stands for the flow: its start, both its ends with an arrow between them, or the writer that it enters.
+func (f *Flow) isNamed(name string) bool {
+	start, end, hasArrow := strings.Cut(name, "->")
+	start, end = strings.TrimSpace(start), strings.TrimSpace(end)
+	leaves := start == f.From || start == f.Edge.From.Name
+	if hasArrow {
+		return leaves && (end == f.To || end == f.Consumer.Name)
+	}
+	isWriter := !slices.ContainsFunc(f.Consumer.Out, func(e *Edge) bool { return !e.IsDiagnostic() })
+	return leaves || start == f.To || isWriter && start == f.Consumer.Name
 }
