@@ -28,6 +28,12 @@ func (w weir) draw(c *cli.Context) error {
 	}
 	var picture *draw.Picture
 	p, err := w.plan(files[0], parameters(given), true)
+	if err != nil {
+		// If placeholders do not help, the first error is the one that names the missing value.
+		if sketch, sketchErr := w.plan(files[0], withPlaceholders(files[0], given), true); sketchErr == nil {
+			p, err = sketch, nil
+		}
+	}
 	if err == nil {
 		picture, err = draw.New(p.Graph, p)
 	}

@@ -92,8 +92,8 @@ func (w weir) lineage(c *cli.Context) error {
 	return err
 }
 
-// bindForLineage lets a required parameter that has no value stand as <NAME>, which is enough for a file's name.
-func (w weir) bindForLineage(path string, given map[string]string) (*plan.Plan, *graph.Params, error) {
+// withPlaceholders lets a required parameter that has no value stand as <NAME>, which is enough for a file's name.
+func withPlaceholders(path string, given map[string]string) graph.Options {
 	text, _ := os.ReadFile(path) // Load reports a failure
 	opts := parameters(given)
 	opts.Getenv = func(name string) (string, bool) {
@@ -103,7 +103,11 @@ func (w weir) bindForLineage(path string, given map[string]string) (*plan.Plan, 
 		}
 		return value, ok
 	}
-	g, params, err := graph.Load(path, opts)
+	return opts
+}
+
+func (w weir) bindForLineage(path string, given map[string]string) (*plan.Plan, *graph.Params, error) {
+	g, params, err := graph.Load(path, withPlaceholders(path, given))
 	if err != nil {
 		return nil, nil, err
 	}
