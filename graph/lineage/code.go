@@ -69,12 +69,12 @@ func (k *code) linkResults(p *port, makers []*function) {
 		for _, f := range makers {
 			w.follow(f, f.Results[out.path], Value, nil)
 		}
-		if slices.Contains([]string{"rollup", "scan"}, k.Kind) {
-			continue // an aggregate of one field is no copy of it
-		}
 		for _, f := range makers {
 			if at := f.Result.FieldIndex(out.path); at >= 0 && len(makers) == 1 && len(out.from) == 1 {
-				_, _, out.from[0].copies = f.Copies(at)
+				param, _, copies := f.Copies(at)
+				// The other parameter of a rollup or scan holds aggregates, and that of one field is no copy of it.
+				aggregates := slices.Contains([]string{"rollup", "scan"}, k.Kind) && copies && f.Params()[param] != k.In[0].Flow.Type
+				out.from[0].copies = copies && !aggregates
 			}
 		}
 	}
