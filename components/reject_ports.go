@@ -28,6 +28,7 @@ var ErrorFormat = sync.OnceValue(func() *dml.Type {
 	if err != nil {
 		panic(err)
 	}
+	t.Inferred = true
 	return t
 })
 
