@@ -40,7 +40,11 @@ func (e *expectation) compare(want, got [][]string) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s: %s: expected %d, got %d\n  %s", e.pos, e.name, len(want), len(got), strings.Join(lines, "\n  "))
+	verdict := "the records differ"
+	if len(want) != len(got) {
+		verdict = fmt.Sprintf("the number of records is %d, not %d", len(got), len(want))
+	}
+	return fmt.Sprintf("%s: %s: %s\n  %s", e.pos, e.name, verdict, strings.Join(lines, "\n  "))
 }
 
 // unmatched lists the rows that have no equal among the others. Each of those is matched once.
