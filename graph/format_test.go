@@ -85,3 +85,14 @@ func TestFormatKeepsEveryGraphAndSettles(t *testing.T) {
 		checkFormat(t, &diag.Source{Name: src.Name + ", scattered", Text: scattered.String()})
 	}
 }
+
+func TestGraphFilesAreFormatted(t *testing.T) {
+	for _, src := range everyGraph(t) {
+		if _, err := os.Stat(src.Name); err != nil || filepath.Ext(src.Name) != ".graph" {
+			continue // it is part of a script or a page
+		}
+		if text, err := Format(src); text != src.Text || err != nil {
+			t.Errorf("%s is not as `weir fmt` lays it out: %v", src.Name, err)
+		}
+	}
+}
