@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/weir/weir/dml/render"
 	"github.com/weir/weir/graph/run"
 )
 
@@ -98,27 +99,27 @@ func (m monitor) tables(r *run.Report) []byte {
 	if m.components {
 		fmt.Fprint(table, "\nCPU seconds\tSpilled bytes\tRejects\tStatus\t  Component\n")
 		for _, c := range r.Components {
-			fmt.Fprintf(table, "%.3f\t%s\t%s\t%s\t  %s\n", c.CPUSeconds, grouped(c.Spilled), grouped(c.Rejected), c.State, c.Name)
+			fmt.Fprintf(table, "%.3f\t%s\t%s\t%s\t  %s\n", c.CPUSeconds, render.Grouped(c.Spilled), render.Grouped(c.Rejected), c.State, c.Name)
 			for i := 0; m.byPart && i < len(c.Partitions); i++ {
 				p := c.Partitions[i]
-				fmt.Fprintf(table, "~%.3f\t~%s\t\t\t    partition %d\n", p.CPUSeconds, grouped(p.Spilled), i)
+				fmt.Fprintf(table, "~%.3f\t~%s\t\t\t    partition %d\n", p.CPUSeconds, render.Grouped(p.Spilled), i)
 			}
 		}
 	}
 	if m.flows {
 		fmt.Fprint(table, "\nBytes\tRecords\tSkew\t  Flow\n")
 		for _, f := range r.Flows {
-			size, skew := grouped(f.Bytes), ""
+			size, skew := render.Grouped(f.Bytes), ""
 			if f.BytesEstimated {
 				size = "~" + size
 			}
 			if f.Skew != nil && 100**f.Skew >= m.leastSkew {
 				skew = percent(*f.Skew)
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t  %s -> %s\n", size, grouped(f.Records), skew, f.From, f.To)
+			fmt.Fprintf(table, "%s\t%s\t%s\t  %s -> %s\n", size, render.Grouped(f.Records), skew, f.From, f.To)
 			for i := 0; m.byPart && i < len(f.Partitions); i++ {
 				share := float64(f.Partitions[i]) / float64(max(f.Records, 1))
-				fmt.Fprintf(table, "~%s\t%s\t\t    partition %d\n", grouped(int64(share*float64(f.Bytes)+0.5)), grouped(f.Partitions[i]), i)
+				fmt.Fprintf(table, "~%s\t%s\t\t    partition %d\n", render.Grouped(int64(share*float64(f.Bytes)+0.5)), render.Grouped(f.Partitions[i]), i)
 			}
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/weir/weir/components"
+	"github.com/weir/weir/dml/render"
 	"github.com/weir/weir/graph/exec"
 	"github.com/weir/weir/graph/run"
 )
@@ -45,7 +45,7 @@ func (messages) Write(lines []byte) (int, error) {
 }
 
 func progressLine(p exec.Progress, elapsed time.Duration) string {
-	line := fmt.Sprintf("%s  phase %d  %s  %s records", elapsed.Round(time.Second), p.Phase, p.Source, grouped(p.Records))
+	line := fmt.Sprintf("%s  phase %d  %s  %s records", elapsed.Round(time.Second), p.Phase, p.Source, render.Grouped(p.Records))
 	if p.Fraction >= 0 {
 		const width = 20
 		line += fmt.Sprintf("  [%-*s] %.0f%%", width, strings.Repeat("=", int(p.Fraction*width)), 100*p.Fraction)
@@ -60,7 +60,7 @@ func printSummary(w io.Writer, r *run.Report, onlyRejects bool) {
 		flowWidth, countWidth := 0, 0
 		for i, f := range r.Flows {
 			flows = append(flows, strings.TrimSuffix(f.From, ".out")+" -> "+strings.TrimSuffix(f.To, ".in"))
-			counts = append(counts, grouped(f.Records))
+			counts = append(counts, render.Grouped(f.Records))
 			flowWidth, countWidth = max(flowWidth, len(flows[i])), max(countWidth, len(counts[i]))
 		}
 		fmt.Fprintf(w, "%s: done in %.2f s\n", r.Job, r.Seconds)
@@ -69,12 +69,12 @@ func printSummary(w io.Writer, r *run.Report, onlyRejects bool) {
 			if f.Skew != nil && f.Records > 0 {
 				skew = fmt.Sprintf(" in %d partitions, skew %s", len(f.Partitions), percent(*f.Skew))
 			}
-			fmt.Fprintf(w, "  %-*s  %*s %s%s\n", flowWidth, flows[i], countWidth, counts[i], plural(f.Records, "record"), skew)
+			fmt.Fprintf(w, "  %-*s  %*s %s%s\n", flowWidth, flows[i], countWidth, counts[i], render.Plural(f.Records, "record"), skew)
 		}
 	}
 	for _, c := range r.Components {
 		if c.Rejected > 0 {
-			fmt.Fprintf(w, "  %s: %s %s%s\n", c.Name, grouped(c.Rejected), plural(c.Rejected, "reject"), whereSaved(r, c))
+			fmt.Fprintf(w, "  %s: %s %s%s\n", c.Name, render.Grouped(c.Rejected), render.Plural(c.Rejected, "reject"), whereSaved(r, c))
 		}
 		if c.Spilled > 0 && !onlyRejects {
 			fmt.Fprintf(w, "  %s: spilled %.1f MB to disk\n", c.Name, float64(c.Spilled)/(1<<20))
@@ -93,20 +93,4 @@ func whereSaved(r *run.Report, c exec.ComponentCount) string {
 		}
 	}
 	return ""
-}
-
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return noun
-	}
-	return noun + "s"
-}
-
-// grouped writes a count with commas between its thousands.
-func grouped(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
 }
