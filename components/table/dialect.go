@@ -75,6 +75,11 @@ type streamer interface {
 	standsAlone(c conn, table tableName) (bool, error)
 }
 
+// deferrer is a dialect that has no statement to check its deferred constraints before the commit.
+type deferrer interface {
+	checkDeferred(c conn) error
+}
+
 // stagedTable is a new table that does not have its name yet.
 type stagedTable struct {
 	Table, Staged tableName
@@ -82,7 +87,11 @@ type stagedTable struct {
 }
 
 // control holds the statements of a transaction's life. Check comes before the job's commit point.
-type control struct{ begin, check, commit []string }
+type control struct {
+	begin, check, commit []string
+	// makesCommitsTable is set if begin does that, so that a failed job leaves no table behind.
+	makesCommitsTable bool
+}
 
 // conn is one connection. Closing it rolls back its transaction.
 type conn interface {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -127,9 +129,15 @@ func (c *driverConn) query(text string, args ...value) (_ rows, err error) {
 		return nil, err
 	}
 	r.cells = make([][]byte, len(types))
+	repeats := map[string]int{}
 	for i, t := range types {
-		r.described = append(r.described, c.column(t))
-		r.scanners = append(r.scanners, &cellScanner{cell: &r.cells[i], class: r.described[i].class, room: []byte{}})
+		described, name := c.column(t), strings.ToLower(t.Name())
+		// SQLite numbers a repeated name in this way in a subquery, which is how describe sees it.
+		if repeats[name]++; repeats[name] > 1 {
+			described.name += ":" + strconv.Itoa(repeats[name]-1)
+		}
+		r.described = append(r.described, described)
+		r.scanners = append(r.scanners, &cellScanner{cell: &r.cells[i], column: described, room: []byte{}})
 	}
 	return r, nil
 }
@@ -153,9 +161,9 @@ func (r *driverRows) next() ([][]byte, error) {
 
 // cellScanner turns whatever a driver gives into text.
 type cellScanner struct {
-	cell  *[]byte
-	class class
-	room  []byte
+	column
+	cell *[]byte
+	room []byte
 }
 
 func (s *cellScanner) Scan(src any) error {
@@ -176,6 +184,8 @@ func (s *cellScanner) Scan(src any) error {
 		if s.class == unknownClass {
 			// SQLite computes in binary, and itself shows 15 digits of the result.
 			v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'e', 14, 64), 64)
+		} else if s.class == decimalClass && s.scale != noScale {
+			v = withoutNoise(v, s.scale)
 		}
 		room = strconv.AppendFloat(room, v, 'f', -1, 64)
 	case time.Time:
@@ -189,4 +199,13 @@ func (s *cellScanner) Scan(src any) error {
 	}
 	s.room, *s.cell = room, room
 	return nil
+}
+
+// withoutNoise mends a float that SQLite's binary arithmetic has left just beside a decimal of its column's scale.
+func withoutNoise(v float64, scale int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'f', scale, 64), 64)
+	if math.Abs(v-rounded) < math.Pow10(-scale-2) {
+		return rounded
+	}
+	return v
 }

@@ -108,6 +108,7 @@ func findFormat(ctx context.Context, a *address, table tableName, query statemen
 	err := a.with(ctx, false, func(c conn) (err error) {
 		if table == nil {
 			columns, err = c.describe(query.sql, query.constants()...)
+			findComputedNumbers(query.sql, columns)
 			return err
 		}
 		if columns, err = tableColumns(a, c, table); err != nil {

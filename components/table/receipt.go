@@ -21,6 +21,8 @@ const promiseKind = "database"
 // commitsTable has a row for each transaction that a job has committed.
 var commitsTable = tableName{"weir_commits"}
 
+const createCommitsTable = "CREATE TABLE IF NOT EXISTS weir_commits (token CHAR(26) NOT NULL PRIMARY KEY, committed_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP)"
+
 // receipt is what the recovery file keeps of a transaction.
 type receipt struct {
 	Address *address      `json:"address"`

@@ -109,10 +109,13 @@ func (s *session) begin(change string) error {
 }
 
 func (s *session) makeCommitsTable(c conn) error {
+	if s.dialect().transaction(s.receipt.Token).makesCommitsTable {
+		return nil
+	}
 	if present, err := s.dialect().exists(c, commitsTable); present || err != nil {
 		return err
 	}
-	err := c.exec("CREATE TABLE " + commitsTable.quoted() + " (token CHAR(26) NOT NULL PRIMARY KEY, committed_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP)")
+	err := c.exec(createCommitsTable)
 	if err == nil {
 		return nil
 	}
@@ -236,7 +239,11 @@ func (s *session) Prepare() (*components.Promise, error) {
 	if !s.begun() {
 		return nil, nil
 	}
-	if err := execAll(s.conn, s.dialect().transaction(s.receipt.Token).check...); err != nil {
+	err := execAll(s.conn, s.dialect().transaction(s.receipt.Token).check...)
+	if d, ok := s.dialect().(deferrer); ok && err == nil {
+		err = d.checkDeferred(s.conn)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
 	if err := s.redo.sync(); err != nil {

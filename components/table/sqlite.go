@@ -59,7 +59,7 @@ func sqliteArg(v value) any {
 	if err == nil && (v.Kind == realValue || len(strings.TrimLeft(plain, "-0.")) <= exactDigits || strconv.FormatFloat(f, 'f', -1, 64) == plain && strings.Contains(plain, ".")) {
 		return f
 	}
-	return []byte(v.Text)
+	return []byte(plain) // blobs compare by their bytes, so a value has one spelling
 }
 
 // sqliteColumn goes by the declared type, much as SQLite's own rules of affinity do.
@@ -99,7 +99,17 @@ func (sqlite) columnType(c column, inKey bool) string {
 }
 
 func (sqlite) transaction(string) control {
-	return control{begin: []string{"BEGIN IMMEDIATE"}, commit: []string{"COMMIT"}}
+	return control{begin: []string{"BEGIN IMMEDIATE", createCommitsTable}, commit: []string{"COMMIT"}, makesCommitsTable: true}
+}
+
+func (sqlite) checkDeferred(c conn) error {
+	return c.(*driverConn).one.Raw(func(driver any) error {
+		broken, _, err := driver.(embedded.DBStatus).Status(embedded.DBStatusDeferredFKs, false)
+		if err == nil && broken > 0 {
+			return errors.New("a deferred FOREIGN KEY constraint failed")
+		}
+		return err
+	})
 }
 
 func (sqlite) refusal(err error) (string, bool) {
