@@ -24,6 +24,11 @@ func (p *Params) SQL(v components.Value) (sql components.SQL, err error) {
 		}
 		src = p.within(p.useOf(v.Pos.Source), src)
 	}
+	return p.splitSQL(src)
+}
+
+// splitSQL cuts a text at its parameters.
+func (p *Params) splitSQL(src *diag.Source) (sql components.SQL, err error) {
 	f := &filler{params: p, in: context{use: p.useOf(src)}, src: src}
 	var text strings.Builder
 	var quote byte
@@ -46,8 +51,18 @@ func (p *Params) SQL(v components.Value) (sql components.SQL, err error) {
 			if f.faults.Add(f.at(at), err); err != nil {
 				return sql, f.faults
 			}
-			sql.Texts, sql.Values, at = append(sql.Texts, text.String()), append(sql.Values, value), at+ref.size
-			text.Reset()
+			part := components.SQL{Texts: []string{"", ""}, Values: []string{value}}
+			if u := f.in.use; quote == 0 && ref.form != computed && u.defines(ref.name) && isWrittenCode(u.values[ref.name].value) {
+				if part, err = p.sqlArgument(u, ref.name); err != nil {
+					return sql, err
+				}
+			}
+			for i, bound := range part.Values {
+				sql.Texts, sql.Values = append(sql.Texts, text.String()+part.Texts[i]), append(sql.Values, bound)
+				text.Reset()
+			}
+			text.WriteString(part.Texts[len(part.Values)])
+			at += ref.size
 			continue
 		case c == quote:
 			quote = 0
@@ -62,6 +77,31 @@ func (p *Params) SQL(v components.Value) (sql components.SQL, err error) {
 	}
 	sql.Texts = append(sql.Texts, text.String())
 	return sql, nil
+}
+
+// isWrittenCode reports whether a value stands in backticks in a graph, rather than in the text given for a parameter.
+func isWrittenCode(v components.Value) bool {
+	if v.Form != components.Code || v.Source.Parent == nil {
+		return false
+	}
+	for src := v.Source.Parent; src != nil; src = src.Parent {
+		if len(src.Anchors) > 0 && src.Anchors[0].Substituted {
+			return false
+		}
+	}
+	return true
+}
+
+// sqlArgument returns a subgraph's argument as the piece of SQL that it is. Its own parameters are still bound.
+func (p *Params) sqlArgument(u *use, name string) (components.SQL, error) {
+	// In its own default, a name means the job's.
+	u.open[name] = true
+	defer delete(u.open, name)
+	sql, err := p.splitSQL(u.values[name].value.Source.Parent)
+	if err == nil {
+		sql.Texts[len(sql.Values)] += "\n" // which ends a comment
+	}
+	return sql, err
 }
 
 // Parameter returns the value of a parameter, as the text at a place would see it.

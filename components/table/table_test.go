@@ -280,6 +280,26 @@ func TestParametersAreBound(t *testing.T) {
 	})
 }
 
+func TestSubgraphArgumentsInSQL(t *testing.T) {
+	const subgraphs = `param NAME = "b"; param SLY = "~name~"; param cond = 2;
+		subgraph find { param cond = ~id = $cond~; param who = "none"; output out;
+			input_table t { db: $DB; select: ~SELECT id, name FROM t WHERE ($cond) OR name = $who ORDER BY id~; } t -> out; }
+		subgraph wrap { param cond; output out; find inner { cond: ~NOT ($cond)~; } inner -> out; }`
+	onEach(t, func(f *folder) {
+		f.Exec("CREATE TABLE t (id INTEGER, name TEXT)", "INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+		for use, want := range map[string]string{
+			`find x { cond: ~name = $NAME -- only~; }`: "2|b\n",
+			`find x { cond: ~id > 5~; who: "a"; }`:     "1|a\n",
+			`find x {}`:                                "2|b\n",
+			`wrap x { cond: ~name = '$NAME'~; }`:       "1|a\n",
+			`find x { cond: ~id > 5~; who: $SLY; }`:    "",
+		} {
+			f.run(subgraphs + use + "x -> out;" + toOut)
+			f.same(f.read("out.dat"), want)
+		}
+	})
+}
+
 func TestJoinWithDB(t *testing.T) {
 	onEach(t, func(f *folder) {
 		f.Exec("CREATE TABLE t (k INTEGER, v VARCHAR(5))", "INSERT INTO t VALUES (1, 'x'), (1, 'y'), (3, 'z')")
