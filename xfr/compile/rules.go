@@ -35,6 +35,17 @@ type source struct {
 	wildcard *wildcard
 }
 
+// isFinal reports whether a rule has the last word on its field, so that
+// `out.phone :: NULL` does not let a wildcard copy the number.
+func (s source) isFinal() bool {
+	for cond, ok := s.expr.(*syntax.Cond); ok; cond, ok = cond.Else.(*syntax.Cond) {
+		if cond.Else == nil {
+			return false
+		}
+	}
+	return s.guard == nil && s.expr != nil && s.standing == named && s.priority == 0
+}
+
 func bySource(a, b source) int {
 	// Priority 0 stands for none, and comes last.
 	return cmp.Or(cmp.Compare(a.standing, b.standing), cmp.Compare(uint(a.priority-1), uint(b.priority-1)))
@@ -131,6 +142,9 @@ func (c *compiler) resolveSources(t *dml.Type, sources []source, last func() val
 	slices.SortStableFunc(sources, bySource)
 	if slices.ContainsFunc(sources, func(s source) bool { return s.guard == nil && s.standing != kept }) {
 		sources = slices.DeleteFunc(sources, func(s source) bool { return s.standing == kept })
+	}
+	if slices.ContainsFunc(sources, source.isFinal) {
+		sources = slices.DeleteFunc(sources, func(s source) bool { return s.standing == spread })
 	}
 	var choices []func() value
 	pos, tried := c.pos, 0
