@@ -77,6 +77,7 @@ func (e *Encoder) Keys(b *batch.Batch) ([]string, []batch.Failure) {
 }
 
 const (
+	wordRoom = 8
 	// shortRoom is what the loops for dates, whole numbers and short text may overwrite.
 	shortRoom = 16
 	// longestRoom keeps one very long text from making every slot as long.
@@ -86,9 +87,12 @@ const (
 func roomFor(c *batch.Column, sel []int32) int {
 	switch {
 	case c.IsText():
-		longest := 0
+		longest, strs := 0, c.Strs
 		for _, row := range sel {
-			longest = max(longest, len(c.Strs[row]))
+			longest |= len(strs[row]) // less than twice the true length, and quicker
+		}
+		if longest < wordRoom {
+			return wordRoom
 		}
 		return min(longestRoom, longest/shortRoom*shortRoom+shortRoom)
 	case c.Wide || c.Scale > 0 || c.Type.Kind == dml.Record || c.Type.Kind == dml.Vector:
@@ -103,6 +107,8 @@ type loop func(slots []byte, ends []int32, c *batch.Column, sel []int32, flip ui
 func loopFor(part *Part, room int, c *batch.Column) loop {
 	plainText := c.Type.Kind == dml.String && part.Charset == nil && !part.FoldCase
 	switch {
+	case plainText && room == wordRoom:
+		return wordTexts
 	case plainText && room == shortRoom:
 		return shortTexts
 	case plainText:
@@ -179,8 +185,29 @@ var textWords = func() (table [shortRoom]struct{ filled, end [2]uint64 }) {
 	return table
 }()
 
+const blanks = ' ' * lowBits
+
+func wordTexts(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
+	strs := c.Strs
+	ends = ends[:len(sel)]
+	for k, row := range sel {
+		text := strs[row]
+		if !raw.CanLoad(text, wordRoom) {
+			return k
+		}
+		word := raw.Word(text, 0)
+		n := (bits.Len64((word^blanks)&textWords[len(text)%wordRoom].filled[0]) + 7) >> 3
+		shape := &textWords[n%wordRoom]
+		if lowBytes(word)&shape.filled[0] != 0 {
+			return k
+		}
+		binary.LittleEndian.PutUint64(slots[ends[k]:], (word&shape.filled[0]|shape.end[0])^flip)
+		ends[k] += int32(n + 1)
+	}
+	return len(sel)
+}
+
 func shortTexts(slots []byte, ends []int32, c *batch.Column, sel []int32, flip uint64) int {
-	const blanks = ' ' * lowBits
 	strs := c.Strs
 	ends = ends[:len(sel)]
 	for k, row := range sel {
@@ -215,7 +242,7 @@ func longTexts(slots []byte, ends []int32, c *batch.Column, sel []int32, flip ui
 		if len(text) >= longestRoom || !raw.CanLoad(text, (len(text)+7)&^7) {
 			return k
 		}
-		for len(text) >= 8 && raw.Word(text, len(text)-8) == ' '*lowBits {
+		for len(text) >= 8 && raw.Word(text, len(text)-8) == blanks {
 			text = text[:len(text)-8]
 		}
 		for len(text) > 0 && text[len(text)-1] == ' ' {

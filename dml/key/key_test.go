@@ -85,16 +85,19 @@ func TestNumbersCompareByValue(t *testing.T) {
 
 func TestTextComparesByCodePointWithoutTrailingBlanks(t *testing.T) {
 	random, c := rand.New(rand.NewPCG(3, 4)), batch.NewColumn(dml.AnyString)
-	c.Reset(300)
-	for i := range c.Strs {
-		c.Strs[i] = strings.Repeat("long ", random.IntN(3)*random.IntN(5))
-		for range random.IntN(4) {
-			c.Strs[i] += []string{"\x00", "\x01", "\x02", "\x03", " ", "a", "é"}[random.IntN(7)]
+	// The longest text in a batch chooses the loop.
+	for _, longest := range []int{1, 2, 8, 70} {
+		c.Reset(200)
+		for i := range c.Strs {
+			c.Strs[i] = strings.Repeat("long ", random.IntN(longest))
+			for range random.IntN(4) {
+				c.Strs[i] += []string{"\x00", "\x01", "\x02", "\x03", " ", "a", "é"}[random.IntN(7)]
+			}
 		}
+		checkOrder(t, c, func(i, j int32) int {
+			return cmp.Compare(strings.TrimRight(c.Strs[i], " "), strings.TrimRight(c.Strs[j], " "))
+		})
 	}
-	checkOrder(t, c, func(i, j int32) int {
-		return cmp.Compare(strings.TrimRight(c.Strs[i], " "), strings.TrimRight(c.Strs[j], " "))
-	})
 }
 
 func TestDatesAndRealsCompareByValue(t *testing.T) {

@@ -14,7 +14,7 @@ func Prefetch[T any](table []T, indexes, sel []int32) {
 	}
 }
 
-// PrefetchCells starts loading the first 64 bytes, or a few more, of each selected cell.
+// PrefetchCells starts loading the first hundred bytes or so of each selected cell.
 func PrefetchCells(cells []string, sel []int32) {
 	if Assembly && len(sel) > 0 {
 		prefetchCells(cells, sel)

@@ -38,6 +38,7 @@ cell:
 	MOVQ       (DI)(DX*1), AX
 	PREFETCHT1 (AX)
 	PREFETCHT1 64(AX)
+	PREFETCHT1 96(AX)
 	ADDQ       $4, SI
 	DECQ       CX
 	JNZ        cell

@@ -162,7 +162,9 @@ func (t *Table) find(p *Probe, keys []string, sel []int32, ids []int32) {
 	for _, row := range sel {
 		ids[row] = int32(home(hashes[row], slots))
 	}
+	// A search that starts near the end of a cache line goes on in the next.
 	raw.Prefetch(slots, ids, sel)
+	raw.Prefetch(slots[2:], ids, sel)
 	// Most keys are in their first slot, and this pass has no branch that waits for memory.
 	p.unsettled = batch.Sized(p.unsettled, len(sel))
 	unsettled, count := p.unsettled, 0
@@ -194,8 +196,9 @@ func (t *Table) compare(p *Probe, keys []string, sel []int32, ids []int32) {
 		}
 		raw.PrefetchCells(p.stored, batch.All(len(sel)))
 	}
+	all, ends := raw.String(t.keys), t.ends
 	for _, row := range sel {
-		if ids[row] >= 0 && !raw.Equal(t.Key(ids[row]), keys[row]) {
+		if id := ids[row]; id >= 0 && !raw.Equal(all[ends[id]:ends[id+1]], keys[row]) {
 			ids[row] = t.search(p.hashes[row], keys[row]).number - 1
 		}
 	}
