@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -103,10 +104,22 @@ func formatOf(columns []column) (*dml.Type, error) {
 }
 
 // findFormat asks a database for the format of a table or, if that is nil, of a query. It reads no rows.
-func findFormat(ctx context.Context, a *address, table tableName, query statement) (*dml.Type, error) {
+// The query sees the tables of some makers, which have not run yet, as empty temporary ones.
+func findFormat(ctx context.Context, a *address, table tableName, query statement, makers ...*output) (*dml.Type, error) {
 	var columns []column
-	err := a.with(ctx, false, func(c conn) (err error) {
+	unmade := false
+	if len(makers) > 0 && a.dialect().port() == "" {
+		if _, err := os.Stat(a.Name); vfs.Missing(err) {
+			// A file with no name is a private, empty database.
+			empty := *a
+			a, empty.Name, unmade = &empty, "", true
+		}
+	}
+	err := a.with(ctx, unmade, func(c conn) (err error) {
 		if table == nil {
+			if err := makeStandIns(c, makers); err != nil {
+				return err
+			}
 			columns, err = c.describe(query.sql, query.constants()...)
 			findComputedNumbers(query.sql, columns)
 			return err
@@ -126,6 +139,18 @@ func findFormat(ctx context.Context, a *address, table tableName, query statemen
 	return formatOf(columns)
 }
 
+// makeStandIns leaves its transaction open, so that the tables go with it even if a pool keeps the connection.
+func makeStandIns(c conn, makers []*output) error {
+	if len(makers) == 0 {
+		return nil
+	}
+	statements := []string{"BEGIN"}
+	for _, o := range makers {
+		statements = append(statements, "CREATE TEMPORARY TABLE "+o.table.quoted()+o.definition())
+	}
+	return execAll(c, statements...)
+}
+
 // formatIn returns the format in a setting, or else finds it. It is nil after a fault.
 func formatIn(b *components.Binding, setting string, a *address, table tableName, query statement) *dml.Type {
 	if b.Has(setting) {
@@ -133,13 +158,18 @@ func formatIn(b *components.Binding, setting string, a *address, table tableName
 	}
 	var t *dml.Type
 	var err error
+	var makers []*output
 	for _, earlier := range b.EarlierWriters() {
-		if o, ok := earlier.(*output); ok && o.makesTable() && o.identity() == a.identity() && slices.Equal(o.table, table) {
+		switch o, ok := earlier.(*output); {
+		case !ok || !o.makesTable() || o.identity() != a.identity():
+		case slices.Equal(o.table, table):
 			t, err = formatOf(o.newColumns())
+		case len(o.table) == 1 && strings.Contains(strings.ToLower(query.sql), strings.ToLower(o.table.base())):
+			makers = append(slices.DeleteFunc(makers, func(other *output) bool { return slices.Equal(other.table, o.table) }), o)
 		}
 	}
 	if t == nil {
-		t, err = findFormat(context.Background(), a, table, query)
+		t, err = findFormat(context.Background(), a, table, query, makers...)
 	}
 	if err != nil {
 		b.Check(setting, &diag.Diagnostic{Message: err.Error(), Hint: "with the setting " + setting + ", the database is not asked until the phase runs"})

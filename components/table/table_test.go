@@ -300,6 +300,18 @@ func TestSubgraphArgumentsInSQL(t *testing.T) {
 	})
 }
 
+func TestAQueryOfATableThatAnEarlierPhaseMakes(t *testing.T) {
+	onEach(t, func(f *folder) {
+		f.write("in.dat", "1|a\n2|b\n")
+		// The second run finds a table of the same name, with fewer columns.
+		for _, c := range [][2]string{{`~record decimal("\n") id; end~`, "2\n"}, {pairFormat, "2|b\n"}} {
+			f.run(pairs + `output_table made { db: $DB; table: made; mode: replace; key: {id}; format: ` + c[0] + `; } in -> made; checkpoint;
+				input_table back { db: $DB; select: ~SELECT a.* FROM made a JOIN made b ON a.id = b.id + 1~; } back -> out;` + toOut)
+			f.same(f.read("out.dat"), c[1])
+		}
+	})
+}
+
 func TestJoinWithDB(t *testing.T) {
 	onEach(t, func(f *folder) {
 		f.Exec("CREATE TABLE t (k INTEGER, v VARCHAR(5))", "INSERT INTO t VALUES (1, 'x'), (1, 'y'), (3, 'z')")
