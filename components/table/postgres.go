@@ -31,7 +31,10 @@ func (postgres) connect(ctx context.Context, a *address, _ bool) (conn, error) {
 	config.Password, config.ConnectTimeout = cmp.Or(a.password, config.Password), cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "weir")
 	server, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// The rest is about other attempts, such as one with TLS, and would hide the cause.
+		return nil, answer
+	} else if err != nil {
 		return nil, err
 	}
 	c := &pgConn{server: server, ctx: ctx, prepared: map[string]string{}}

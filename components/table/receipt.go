@@ -57,8 +57,13 @@ func recoverWith(p *components.Promise, graph func() []*components.Settings, wor
 	if r.Address == nil || r.Address.dialect() == nil {
 		return errors.New("this build of Weir does not know the database")
 	}
-	r.Address.findPassword(graph())
-	return work(&r)
+	settings := graph()
+	r.Address.findPassword(settings)
+	err := work(&r)
+	if err != nil && len(settings) == 0 && r.Address.password == "" && r.Address.dialect().port() != "" {
+		return fmt.Errorf("%w\n  the recovery file holds no password: if one is needed, set PGPASSWORD or MYSQL_PWD", err)
+	}
+	return err
 }
 
 // begin starts a transaction that holds the token. The database refuses it if the token is there.
