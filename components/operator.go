@@ -111,6 +111,8 @@ type Job struct {
 	// Participants are what else commits with the job.
 	Participants Participants
 	Memory       *Budget
+	// SortMemory is the most that one sort keeps in memory, or 0 if only the budget limits it.
+	SortMemory int64
 	// ScratchDir returns a folder for spilled data, which the job removes.
 	ScratchDir func() (string, error)
 	// StateDir returns a folder for flows that cross a break. It lasts until the job ends.

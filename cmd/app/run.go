@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -94,10 +95,17 @@ func tuneRuntime(opts run.Options) {
 	// Workers never pause, so the threads that write files and show progress need places of their own.
 	const helpers = 2
 	runtime.GOMAXPROCS(min(opts.Workers, runtime.GOMAXPROCS(0)) + helpers)
-	const smallBudget = 512 << 20
-	if _, chosen := os.LookupEnv("GOGC"); !chosen && opts.Memory > 0 && opts.Memory <= smallBudget {
-		debug.SetGCPercent(10)
+	if _, chosen := os.LookupEnv("GOGC"); chosen {
+		return
 	}
+	const smallBudget = 512 << 20
+	percent := 100
+	if opts.Memory > 0 && opts.Memory <= smallBudget {
+		percent = 10
+	}
+	// A short job is over before it needs a collection.
+	debug.SetGCPercent(400)
+	time.AfterFunc(30*time.Millisecond, func() { debug.SetGCPercent(percent) })
 }
 
 func writeReport(path string, result *run.Report) error {

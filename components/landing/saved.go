@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/dml"
 	"github.com/weir/weir/dml/batch"
 	"github.com/weir/weir/dml/packed"
+	"github.com/weir/weir/dml/raw"
 	"github.com/weir/weir/mfs/block"
 )
 
@@ -74,6 +75,7 @@ func (l Load) Start(env *components.Env) (components.Operator, error) {
 	o := &loader{env: env, file: file, workers: components.NewPerWorker(env, func() *rowblock.Replayer {
 		return rowblock.NewReplayer(layout, env.BatchSize)
 	})}
+	o.rooms = components.NewPerWorker(env, func() *block.Room { return &block.Room{} })
 	if format := verbatimFormat(l.Flow); format != nil && !layout.Need.Covers(need) {
 		o.decoders = components.NewPerWorker(env, func() *decoder { return &decoder{Decoder: format.NewDecoder(need), format: format} })
 	}
@@ -89,6 +91,7 @@ type loader struct {
 	env     *components.Env
 	file    *block.Reader
 	workers *components.PerWorker[rowblock.Replayer]
+	rooms   *components.PerWorker[block.Room]
 	// decoders is nil if the saved rows serve as they are.
 	decoders *components.PerWorker[decoder]
 }
@@ -96,16 +99,26 @@ type loader struct {
 func (o *loader) Push(*components.Worker, string, *batch.Batch) error { return nil }
 
 func (o *loader) Drain() (components.Source, error) {
-	return components.Numbers(o.file.Blocks(), func(w *components.Worker, i int) error {
-		return o.workers.Get(w).Block([]*block.Reader{o.file}, i, func(b *batch.Batch) (err error) {
-			if o.decoders != nil {
-				if b, err = o.decoders.Get(w).decode(b); err != nil {
-					return err
-				}
-			}
-			return o.env.Out("out").Push(w, b)
+	extents := o.file.Extents()
+	return components.Numbers(len(extents), func(w *components.Worker, i int) error {
+		return o.file.ReadExtent(extents[i], o.rooms.Get(w), func(rows []byte, last bool) error {
+			return o.workers.Get(w).Rows(raw.String(rows), last, func(b *batch.Batch) error { return o.push(w, b) })
 		})
 	}), nil
 }
 
-func (o *loader) Close() error { return o.file.Close() }
+func (o *loader) push(w *components.Worker, b *batch.Batch) (err error) {
+	if o.decoders != nil {
+		if b, err = o.decoders.Get(w).decode(b); err != nil {
+			return err
+		}
+	}
+	return o.env.Out("out").Push(w, b)
+}
+
+func (o *loader) Close() error {
+	for _, room := range o.rooms.All() {
+		room.Free()
+	}
+	return o.file.Close()
+}

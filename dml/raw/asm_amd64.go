@@ -37,3 +37,6 @@ func soundBlocks(data string, faults *[3][16]byte) bool
 
 //go:noescape
 func packedFours(values []int64, cells []string, shape *PackedShape, order *[16]byte) int
+
+//go:noescape
+func translateBlocks(dst []byte, src string, table *[256]byte)

@@ -19,3 +19,5 @@ func cutPairs([]header, string, *uint32, *uint32, int, uint32) uint32 { panic("n
 func soundBlocks(string, *[3][16]byte) bool { panic("no assembly") }
 
 func packedFours([]int64, []string, *PackedShape, *[16]byte) int { panic("no assembly") }
+
+func translateBlocks([]byte, string, *[256]byte) { panic("no assembly") }

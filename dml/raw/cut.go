@@ -42,6 +42,15 @@ func Cut(cells []string, data string, starts, ends []uint32, stride int, trim ui
 	}
 }
 
+// CutEvery sets cell i to the ith piece of data, each of the same width, which is not 0.
+func CutEvery(cells []string, data string, width int) {
+	at := uintptr(unsafe.Pointer(unsafe.StringData(data[:len(cells)*width])))
+	for i, headers := 0, headersOf(cells); i < len(headers); i, at = i+1, at+uintptr(width) {
+		headers[i] = header{at, uintptr(width)}
+	}
+	runtime.KeepAlive(data)
+}
+
 // CutFixed sets each selected cell to records[row][from:to].
 func CutFixed(cells, records []string, sel []int32, from, to int) {
 	if from < 0 || from > to {
@@ -53,6 +62,17 @@ func CutFixed(cells, records []string, sel []int32, from, to int) {
 	}
 	sources := headersOf(records)
 	headers := headersOf(cells)[:len(sources)]
+	if len(sel) == len(sources) {
+		negative := 0
+		for i, source := range sources {
+			headers[i], negative = header{source.data + offset, length}, negative|(int(source.length)-to)
+		}
+		if negative < 0 {
+			clear(cells)
+			panic("raw.CutFixed: a cell is out of range")
+		}
+		return
+	}
 	for _, row := range sel {
 		source := sources[row]
 		if source.length < uintptr(to) {

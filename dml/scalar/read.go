@@ -197,7 +197,7 @@ func (r *Reader) readText(dst *batch.Column, sel []int32, cells []string, opts R
 		return bad
 	}
 	if keep && set.IsEBCDIC() {
-		sel = translateCells(dst.Strs, sel, r.rest, set.Table(), arena)
+		sel = translateCells(dst.Strs, sel, r.rest, set.Table(), r.fixed, arena)
 	}
 	asciiBased := set.ASCIIBased()
 	for _, row := range sel {

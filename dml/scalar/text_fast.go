@@ -14,31 +14,21 @@ func reserve(arena *batch.Arena, n int) []byte {
 	return room
 }
 
-// translate maps each byte of src through a table. Dst may be src.
-func translate(dst []byte, src string, table *[256]byte) {
-	dst = dst[:len(src)]
-	for ; len(src) >= 8 && len(dst) >= 8; dst, src = dst[8:], src[8:] {
-		dst[0], dst[1], dst[2], dst[3] = table[src[0]], table[src[1]], table[src[2]], table[src[3]]
-		dst[4], dst[5], dst[6], dst[7] = table[src[4]], table[src[5]], table[src[6]], table[src[7]]
-	}
-	for i := range len(src) {
-		dst[i] = table[src[i]]
-	}
-}
-
 // translateCells decodes, in place, the cells of a single-byte set that hold only ASCII characters.
-func translateCells(cells []string, sel, rest []int32, table *charset.Table, arena *batch.Arena) []int32 {
-	total := 0
-	for _, row := range sel {
-		total += len(cells[row])
+func translateCells(cells []string, sel, rest []int32, table *charset.Table, fixed bool, arena *batch.Arena) []int32 {
+	if len(sel) == 0 {
+		return nil
 	}
-	room, at := reserve(arena, total+raw.Slack), 0
-	for _, row := range sel {
-		at = raw.Put(room, at, cells[row])
-	}
-	translate(room, raw.String(room[:total]), &table.ToASCII)
-	texts, passed := raw.String(room[:total]), 0
+	// The room is right for a fixed width, and Join finds more if it must.
+	const joinSlack = 512
+	room := raw.Join(arena.Room(len(sel)*min(len(cells[sel[0]]), 256)+joinSlack), []raw.Piece{{Cells: cells}}, sel, nil)
+	raw.Translate(room, raw.String(room), &table.ToASCII)
+	texts, passed := arena.Keep(room), 0
 	allASCII := isASCII(texts)
+	if width := len(cells[sel[0]]); allASCII && fixed && len(sel) == len(cells) && width > 0 && width*len(sel) == len(texts) {
+		raw.CutEvery(cells, texts, width)
+		return nil
+	}
 	for _, row := range sel {
 		text := texts[:len(cells[row])]
 		if texts = texts[len(text):]; allASCII || isASCII(text) {
@@ -103,7 +93,7 @@ func padCells(cells, texts []string, sel, rest []int32, t *dml.Type, arena *batc
 		cells[row], room = raw.String(room[:width]), room[width:]
 	}
 	if t.Charset.IsEBCDIC() {
-		translate(all, raw.String(all), &t.Charset.Table().FromASCII)
+		raw.Translate(all, raw.String(all), &t.Charset.Table().FromASCII)
 	}
 	return rest[:passed]
 }

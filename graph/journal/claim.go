@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/weir/weir/mfs"

@@ -47,6 +47,8 @@ type Options struct {
 	BatchSize   int
 	MorselBytes int
 
+	sortMemory int64
+
 	// RecoveryFile is JOB.rec in the current folder by default, and WorkDir is journal.WorkDir.
 	RecoveryFile, WorkDir string
 	// Messages takes the output of scripts, and notices such as that of a resume. It is standard error by default.
@@ -71,6 +73,9 @@ func (o Options) withDefaults() Options {
 	}
 	if o.Memory == 0 {
 		o.Memory = DefaultMemory()
+		// A sort loses little by leaving its runs to the file cache, which other jobs on the machine can share.
+		const leastSortMemory, partOfBudget = 256 << 20, 32
+		o.sortMemory = max(leastSortMemory, o.Memory/partOfBudget)
 	}
 	if o.WorkDir == "" {
 		o.WorkDir = journal.WorkDir(getenv)
@@ -264,7 +269,7 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	}
 	j.outputs = remote.NewOutputs(j.stores, outputs, j.scratchDir)
 	shared := &components.Job{
-		Context: ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory),
+		Context: ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory), SortMemory: j.sortMemory,
 		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
 		Began: j.progress.Began, Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}

@@ -219,10 +219,14 @@ func (r *Reader) Read(i int, buf []byte) ([]byte, error) {
 	if err := r.readAt(buf, e.offset); err != nil {
 		return nil, err
 	}
-	if xxhash.Sum64(buf) != e.sum {
-		return nil, r.damaged(fmt.Sprintf("block %d, at byte %d, fails its checksum", i, e.offset))
+	return buf, r.check(i, buf)
+}
+
+func (r *Reader) check(i int, payload []byte) error {
+	if e := r.blocks[i]; xxhash.Sum64(payload) != e.sum {
+		return r.damaged(fmt.Sprintf("block %d, at byte %d, fails its checksum", i, e.offset))
 	}
-	return buf, nil
+	return nil
 }
 
 // Close closes the file.

@@ -16,8 +16,6 @@ const (
 	// DefaultBlockSize suits a large file. An appender holds up to three blocks.
 	DefaultBlockSize = 2 << 20
 	mostBlocks       = 3
-	// alignment suits direct writes on any common disk.
-	alignment = 4096
 	// smallFile is how much is held on the heap before the first block is
 	// allocated, since touching a huge page takes longer than a small job's write.
 	smallFile = 128 << 10
@@ -46,7 +44,7 @@ type Appender struct {
 // NewAppender writes to f, which may be a pipe. A blockSize of 0 means DefaultBlockSize.
 func NewAppender(f File, blockSize int) *Appender {
 	blockSize = cmp.Or(blockSize, DefaultBlockSize)
-	return &Appender{file: f, blockSize: (blockSize + alignment - 1) / alignment * alignment}
+	return &Appender{file: f, blockSize: (blockSize + Alignment - 1) / Alignment * Alignment}
 }
 
 // Size returns the number of bytes accepted.
@@ -117,7 +115,7 @@ func (a *Appender) beginDirect() bool {
 		return false
 	}
 	at, err := f.Seek(0, io.SeekCurrent)
-	return err == nil && at%alignment == 0 && setDirect(f, true) == nil
+	return err == nil && at%Alignment == 0 && setDirect(f, true) == nil
 }
 
 func (a *Appender) endDirect() error {

@@ -7,6 +7,7 @@
 package extsort
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func New(env *components.Env, maxCore int64) *Sorter {
 	if maxCore > 0 {
 		share = min(share, maxCore/3)
 	}
-	s := &Sorter{env: env, maxCore: maxCore, file: spill.File{Env: env}}
+	s := &Sorter{env: env, maxCore: cmp.Or(maxCore, env.SortMemory), file: spill.File{Env: env}}
 	s.space = int(min(largestSpace, max(leastSpace, share/int64(env.Workers))))
 	s.workers = components.NewPerWorker(env, func() *worker {
 		s.mu.Lock()

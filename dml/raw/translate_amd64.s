@@ -1,0 +1,40 @@
+#include "textflag.h"
+
+// ROW looks up the bytes that belong to one sixteenth of the table. Y0 is each byte less that
+// row's first: adding 0x70 sets the top bit of all the others, for which a shuffle gives zero.
+#define ROW(at) \
+	VBROADCASTI128 at(DX), Y3; \
+	VPADDUSB       Y4, Y0, Y2; \
+	VPSHUFB        Y2, Y3, Y2; \
+	VPOR           Y2, Y1, Y1; \
+	VPSUBB         Y5, Y0, Y0
+
+#define FOUR_ROWS(at) ROW(at); ROW(at+16); ROW(at+32); ROW(at+48)
+
+// func translateBlocks(dst []byte, src string, table *[256]byte)
+TEXT ·translateBlocks(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         src_base+24(FP), SI
+	MOVQ         src_len+32(FP), CX
+	MOVQ         table+40(FP), DX
+	MOVL         $0x70, AX
+	VMOVD        AX, X4
+	VPBROADCASTB X4, Y4
+	MOVL         $0x10, AX
+	VMOVD        AX, X5
+	VPBROADCASTB X5, Y5
+	XORQ         BX, BX
+
+block:
+	VMOVDQU (SI)(BX*1), Y0
+	VPXOR   Y1, Y1, Y1
+	FOUR_ROWS(0)
+	FOUR_ROWS(64)
+	FOUR_ROWS(128)
+	FOUR_ROWS(192)
+	VMOVDQU Y1, (DI)(BX*1)
+	ADDQ    $32, BX
+	CMPQ    BX, CX
+	JB      block
+	VZEROUPPER
+	RET
