@@ -109,7 +109,7 @@ type Job struct {
 	// Outputs stages files, which appear only when the job commits.
 	Outputs mfs.Staging
 	// Participants are what else commits with the job.
-	Participants Participants
+	Participants *Participants
 	Memory       *Budget
 	// SortMemory is the most that one sort keeps in memory, or 0 if only the budget limits it.
 	SortMemory int64

@@ -202,7 +202,8 @@ func (r *Rig) Run(ctx context.Context) (exec.Snapshot, error) {
 	outputs, tracker := newScratchOutputs(r.scratch, p), exec.NewTracker(p)
 	folder := func() (string, error) { return r.scratch, nil }
 	job := &components.Job{
-		Context: ctx, FS: vfs.OS, Outputs: outputs, Memory: components.NewBudget(cmp.Or(r.opts.Memory, run.DefaultMemory())),
+		Participants: &components.Participants{},
+		Context:      ctx, FS: vfs.OS, Outputs: outputs, Memory: components.NewBudget(cmp.Or(r.opts.Memory, run.DefaultMemory())),
 		ScratchDir: folder, StateDir: folder, LogFile: func(string, []byte) error { return nil },
 		Began: time.Now(), Workers: cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(r.opts.BatchSize, run.DefaultBatchSize), MorselBytes: r.opts.MorselBytes,
 	}

@@ -54,7 +54,8 @@ func (q *Query) Run(ctx context.Context, opts run.Options) error {
 	scratch := &scratch{}
 	defer scratch.remove()
 	job := &components.Job{
-		Context: ctx, FS: fsys, Outputs: committed{fsys}, Memory: components.NewBudget(cmp.Or(opts.Memory, streamingBudget)),
+		Participants: &components.Participants{},
+		Context:      ctx, FS: fsys, Outputs: committed{fsys}, Memory: components.NewBudget(cmp.Or(opts.Memory, streamingBudget)),
 		ScratchDir: scratch.folder, StateDir: noFolder, LogFile: func(string, []byte) error { return nil },
 		Began: time.Now(), Workers: cmp.Or(opts.Workers, runtime.GOMAXPROCS(0)), BatchSize: cmp.Or(opts.BatchSize, run.DefaultBatchSize), MorselBytes: opts.MorselBytes,
 	}

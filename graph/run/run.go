@@ -269,7 +269,8 @@ func (j *job) runPhases(ctx context.Context, report *Report) (err error) {
 	}
 	j.outputs = remote.NewOutputs(j.stores, outputs, j.scratchDir)
 	shared := &components.Job{
-		Context: ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory), SortMemory: j.sortMemory,
+		Participants: &components.Participants{},
+		Context:      ctx, FS: j.FS, Outputs: j.outputs, Memory: components.NewBudget(j.Memory), SortMemory: j.sortMemory,
 		ScratchDir: j.scratchDir, StateDir: j.journal.StateDir, LogFile: j.history.append,
 		Began: j.progress.Began, Workers: j.Workers, BatchSize: j.BatchSize, MorselBytes: j.MorselBytes,
 	}
