@@ -49,7 +49,7 @@ func (d *drawing) transform(in *flow, globals, body string, start func() func(ro
 
 func (d *drawing) reformat(in *flow) {
 	body, step := "out.k :: in.id; out.id :: in.k;", func(r row) row {
-		return r.with(k, firstDefined(r.cells[id], r.cells[k])).with(id, firstDefined(r.cells[k], r.cells[id]))
+		return r.with(k, r.cells[id]).with(id, r.cells[k])
 	}
 	if d.oneIn(2) {
 		body, step = `out.v :: first_defined(in.v, 0) + 1; out.note :: "new";`, func(r row) row { return r.with(v, plus(r.cells[v], "1")).with(note, "new") }
