@@ -109,3 +109,31 @@ func testSort(t *testing.T, shape func(*rand.Rand) string, memory int64, grouped
 		t.Errorf("closing left memory in use, or the files %v: %v", left, err)
 	}
 }
+
+func TestNoRangeGrowsWithTheNumberOfRuns(t *testing.T) {
+	const runs, perRun = 600, 1000
+	r, s := rand.New(rand.NewPCG(3, 4)), &Sorter{space: 64 << 10}
+	k := &worker{space: s.space}
+	for number := range runs {
+		keys := make([]string, perRun)
+		for i := range keys {
+			keys[i] = fmt.Sprintf("%016x", r.Uint64())
+		}
+		framed := k.framer.Append(nil, &components.Worker{}, perRun, batch.All(perRun), []raw.Piece{{Cells: keys}}, nil)
+		items := k.radix.sort(raw.String(framed))
+		s.runs = append(s.runs, &run{data: k.gather(nil, items), size: int64(len(framed)), samples: k.sample(items, number)})
+	}
+	m := s.newMerge(s.runs, nil)
+	sizes := make([]int, len(m.bounds)+1)
+	for number := range s.runs {
+		if err := s.cut(k, m, number); err != nil {
+			t.Fatal(err)
+		}
+		for i, size := range m.sizes[number] {
+			sizes[i] += int(size)
+		}
+	}
+	if largest := slices.Max(sizes); largest > s.space {
+		t.Errorf("range %d has %d bytes, and the space is %d", slices.Index(sizes, largest), largest, s.space)
+	}
+}

@@ -204,17 +204,18 @@ func (k *worker) gather(dst []byte, items []item) []byte {
 	return dst
 }
 
-// sample picks evenly spaced keys. Each run starts at a different point, or
-// runs of like data would all give nearly the same ones.
+// sample picks evenly spaced keys. Each run starts at a different point, or runs of like data would
+// all give nearly the same ones. The first sample weighs a whole gap too: over many runs that is right
+// on average, and with less the lowest range would get a share of every run that nothing had counted.
 func (k *worker) sample(items []item, number int) []sample {
+	const goldenRatio = 0x9E3779B9
 	gap := k.space / samplesPerRange
-	samples := make([]sample, 0, samplesPerRange+2)
-	weight, due := 0, 1+number*7919%gap
-	for i, it := range items {
-		size := int(it.size) + bytesPerEntry
-		if weight, due = weight+size, due-size; due <= 0 || i == len(items)-1 {
-			samples = append(samples, sample{strings.Clone(entry.Key(k.radix.entry(it))), weight})
-			weight, due = 0, gap
+	samples := make([]sample, 0, samplesPerRange+1)
+	due := 1 + int(uint64(uint32(number)*goldenRatio)*uint64(gap)>>32)
+	for _, it := range items {
+		if due -= int(it.size) + bytesPerEntry; due <= 0 {
+			weight := (1 - due/gap) * gap
+			samples, due = append(samples, sample{strings.Clone(entry.Key(k.radix.entry(it))), weight}), due+weight
 		}
 	}
 	return samples
